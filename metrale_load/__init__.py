@@ -1,0 +1,1 @@
+"""Prove that an LLM server stays right under load."""
