@@ -1,0 +1,9 @@
+"""Every fault, by name. A new one is a function and a line in its module's FAULTS."""
+
+from . import cache, isolation, matrix, media, parity, replies, service
+
+FAULTS = {
+    fault.name: fault
+    for module in (replies, service, cache, media, matrix, isolation, parity)
+    for fault in module.FAULTS
+}

@@ -1,0 +1,5 @@
+"""Faults by which load, or another request, damages a reply."""
+
+from .fault import Fault
+
+FAULTS: tuple[Fault, ...] = ()

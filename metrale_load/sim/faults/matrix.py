@@ -1,0 +1,5 @@
+"""Faults of a checkpoint as a whole."""
+
+from .fault import Fault
+
+FAULTS: tuple[Fault, ...] = ()

@@ -1,0 +1,5 @@
+"""Faults in the handling of images and clips."""
+
+from .fault import Fault
+
+FAULTS: tuple[Fault, ...] = ()

@@ -1,0 +1,5 @@
+"""Faults by which the streamed and the blocking path disagree."""
+
+from .fault import Fault
+
+FAULTS: tuple[Fault, ...] = ()

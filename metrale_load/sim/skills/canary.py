@@ -1,0 +1,5 @@
+"""Giving back a request's own code."""
+
+from .skill import Skill
+
+SKILLS: tuple[Skill, ...] = ()

@@ -1,0 +1,5 @@
+"""Plain questions and small programs."""
+
+from .skill import Skill
+
+SKILLS: tuple[Skill, ...] = ()

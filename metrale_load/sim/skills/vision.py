@@ -1,0 +1,5 @@
+"""Reading images and clips."""
+
+from .skill import Skill
+
+SKILLS: tuple[Skill, ...] = ()
