@@ -1,6 +1,7 @@
 """Admits requests to the batch, and hands out their replies at the set pace."""
 
 import contextlib
+import errno
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from socket import MSG_PEEK
@@ -93,11 +94,11 @@ def _stream(client: socket, turn: Turn) -> Generator[bytes, None, bytes]:
 
 
 def _share_loop(client: socket, turn: Turn, part_of_ttft: float) -> None:
-    """Lets other requests in. Without this, a server that is unpaced or behind would never have a batch."""
+    """Lets other requests in. Without this, an unpaced server would never have a batch."""
     due = turn.started_at + turn.ttft * part_of_ttft
     if due > time.monotonic():
         _wait(client, due)
-    else:
+    elif not turn.tpot:
         gevent.idle()
 
 
@@ -110,5 +111,5 @@ def _wait(client: socket, due: float) -> None:
             except TimeoutError:
                 continue
             if not client.recv(1, MSG_PEEK):
-                raise ConnectionResetError
+                raise ConnectionResetError(errno.ECONNRESET, "the client hung up")
         gevent.sleep(min(delay, WATCHED_WAIT))

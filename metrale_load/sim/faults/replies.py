@@ -85,7 +85,7 @@ def bad_preflight(turn: Turn) -> None:
 def wrong_weights(turn: Turn, rate: float = 1) -> None:
     """Logprobs are off by far more than rounding, the same way every time, and prose forks."""
     if turn.marked(rate):
-        turn.drifts.append(Drift.draw(f"weights/{turn.fixed_dice().random()}", 0.55, 1.6, 1.7))
+        turn.drifts.append(Drift.draw(f"weights/{turn.fixed_dice().random()}", 0.58, 1.2, 1.7))
 
 
 FAULTS = (
