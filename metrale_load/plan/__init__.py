@@ -1,0 +1,64 @@
+"""YAML to a typed, checked plan, and back."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+from msgspec.inspect import type_info
+
+from metrale_load.errors import InputError
+from metrale_load.plan.model import Plan, Target
+from metrale_load.plan.reader import Reader
+
+__all__ = ["Plan", "Target", "build", "dump", "load", "parse"]
+
+PLAN_LIMIT = 2**20
+
+
+def load(path: Path) -> Plan:
+    try:
+        with path.open("rb") as file:
+            data = file.read(PLAN_LIMIT + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(data) > PLAN_LIMIT:
+        raise InputError(f"{path}: a plan may be {PLAN_LIMIT >> 20} MiB at most")
+    return parse(data, str(path), path.parent)
+
+
+def parse(text: str | bytes, source: str = "", folder: Path = Path()) -> Plan:
+    try:
+        node = yaml.compose(text, yaml.SafeLoader)
+        if node is None:
+            raise InputError(f"{source}: the plan is empty")
+        plan: Plan = Reader(source, folder).read(node, type_info(Plan))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{source}, line {line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{source}: not valid YAML: it is not UTF-8 text, or holds a control character") from None
+    except RecursionError:
+        raise InputError(f"{source}: the plan is nested too deeply") from None
+    return plan
+
+
+def build(**keys: Any) -> Plan:
+    """A plan from a command's options, checked as a file would be. Keys set to None are left out."""
+    return parse(dump(keys))
+
+
+def dump(plan: Plan | dict[str, Any]) -> str:
+    return yaml.safe_dump(_given(plan), sort_keys=False, allow_unicode=True)
+
+
+def _given(value: Any) -> Any:
+    """Plain data, without what is unset or empty by default."""
+    if isinstance(value, msgspec.Struct):
+        fields = {field.encode_name: getattr(value, field.name) for field in msgspec.structs.fields(value)}
+        return _given({key: each for key, each in fields.items() if each not in ({}, [], "")})
+    if isinstance(value, dict):
+        return {key: each if key == "extra_body" else _given(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [_given(each) for each in value]
+    return str(value) if isinstance(value, Path) else value

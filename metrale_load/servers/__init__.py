@@ -1,0 +1,1 @@
+"""Start, await, inspect and stop a target."""
