@@ -1,0 +1,3 @@
+from metrale_load.cli import main
+
+main()

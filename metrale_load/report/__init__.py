@@ -1,0 +1,35 @@
+"""One module an output."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from metrale_load.report import prometheus, terminal, verdict_json
+from metrale_load.store.reader import StoredRun, open_run
+from scoring.verdict import Outcome
+
+FILES: dict[str, Callable[[StoredRun, Outcome], str]] = {
+    "verdict.json": verdict_json.render,
+    "metrics.prom": prometheus.render,
+}
+
+
+def conclude(folder: Path) -> Outcome:
+    """Score a stored run, write its files beside it, and print the verdict."""
+    with open_run(folder) as run:
+        outcome = run.outcome()
+        for name, render in FILES.items():
+            _write(run.folder / name, render(run, outcome))
+        terminal.show_outcome(outcome, run.folder)
+    return outcome
+
+
+def _write(path: Path, text: str) -> None:
+    """Whole or not at all. A folder that cannot be written to still gets its verdict printed."""
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        draft.unlink(missing_ok=True)  # a run from elsewhere may have a link in its place
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(path)
+    except OSError as error:
+        print(f"Cannot write {path}: {error.strerror}", file=sys.stderr)

@@ -1,0 +1,48 @@
+"""metrics.prom: the verdict as gauges."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from metrale_load.store.reader import StoredRun
+from metrale_load.text import visible
+from scoring.verdict import Outcome, Status
+
+PREFIX = "metrale_load_"
+
+
+@dataclass(frozen=True)
+class VerdictCollector:
+    outcome: Outcome
+
+    def collect(self) -> Iterator[Metric]:
+        run = GaugeMetricFamily(f"{PREFIX}verdict", "1 for the run's status, 0 for the others.", labels=["status"])
+        gates = GaugeMetricFamily(f"{PREFIX}gate_verdict", "1 for a gate's status.", labels=["gate", "status"])
+        families: dict[str, Metric] = {}
+        for status in (Status.PASS, Status.FAIL, Status.UNPROVEN):
+            run.add_metric([status], status is self.outcome.status)
+        for gate, verdict in self.outcome.gates.items():
+            for status in Status:
+                gates.add_metric([gate, status], status is verdict.status)
+            for metric in verdict.metrics:
+                family = metric.family or metric.key
+                name = f"{PREFIX}{gate}_{_in_base_units(family)}"
+                if name not in families:
+                    families[name] = GaugeMetricFamily(name, f"The {gate} gate's {family}.")
+                families[name].add_sample(
+                    name, {key: visible(each) for key, each in metric.labels.items()}, metric.value
+                )
+        yield from (run, gates, *families.values())
+
+
+def _in_base_units(name: str) -> str:
+    """Prometheus spells its units out."""
+    if name.endswith("_per_s"):
+        return f"{name}econd"
+    return f"{name}econds" if name.endswith("_s") else name
+
+
+def render(_run: StoredRun, outcome: Outcome) -> str:
+    return generate_latest(VerdictCollector(outcome)).decode()

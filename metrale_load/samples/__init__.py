@@ -1,0 +1,1 @@
+"""Built-in prompts, images and clips, and users' datasets."""

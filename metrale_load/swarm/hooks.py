@@ -1,0 +1,114 @@
+"""Ties a plan to Locust's life cycle. A locustfile calls `install` with a function from its options to a plan."""
+
+import gc
+import resource
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from locust import events, runners
+from locust.env import Environment
+from locust.runners import LocalRunner, WorkerRunner
+
+from metrale_load.errors import InputError
+from metrale_load.plan import Plan, load
+from metrale_load.swarm import channel, master, messages
+from metrale_load.swarm.users import Asker
+from metrale_load.swarm.worker import Worker
+
+__all__ = ["Asker", "hosted", "install", "planned"]
+
+Recipe = Callable[[Namespace], Plan]
+
+
+def install(recipe: Recipe) -> None:
+    channel.secure()
+    runners.HEARTBEAT_LIVENESS = round(messages.WORKER_LOST * messages.BEAT)
+    runners.CONNECT_RETRY_COUNT = 720  # five seconds each: a worker waits an hour for its master
+    events.init_command_line_parser.add_listener(_add_options)
+    events.init.add_listener(lambda environment, **_: _init(environment, recipe))
+
+
+def planned(options: Namespace) -> Plan:
+    """The recipe that reads --plan."""
+    if not options.plan:
+        raise InputError("Name a plan with --plan.")
+    return master.plan_from_launcher() if options.plan == "-" and not options.worker else load(Path(options.plan))
+
+
+def hosted(options: Namespace) -> dict[str, Any]:
+    """The target that -H names, as plan keys."""
+    if not options.host:
+        raise InputError("Name the server with -H URL.")
+    return {"url": options.host, "model": options.model, "api_key_env": options.api_key_env}
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    parser.set_defaults(master_bind_host="127.0.0.1", web_host="127.0.0.1")
+    add: Any = parser.add_argument
+    for name, text in {
+        "--plan": "The plan to run (plan.py)",
+        "--out": "The run folder; default runs/<time>",
+        "--metrics": "Serve live Prometheus metrics on [HOST:]PORT",
+        "--push": "Send the final metrics to this Pushgateway",
+        "--model": "The model at -H; default: the only one that it lists",
+        "--api-key-env": "The variable that holds the key for -H",
+    }.items():
+        add(name, help=text, include_in_web_ui=False)
+    add(
+        "--allow-env",
+        action="append",
+        default=[],
+        help="A key variable that a worker may read",
+        include_in_web_ui=False,
+    )
+
+
+def _init(environment: Environment, recipe: Recipe) -> None:
+    runner, options = environment.runner, environment.parsed_options
+    assert runner and options
+    _raise_open_file_limit()
+    if isinstance(runner, WorkerRunner):
+        allowed = [name for names in options.allow_env for name in names.split(",")]
+        with suppress(InputError):  # a plan on the worker's own command line is its operator's leave too
+            allowed += recipe(options).variables
+        environment.process_exit_code = 0
+        _start_worker(runner, allowed, forked=bool(options.processes))
+    else:
+        environment.process_exit_code = 3  # Locust would exit 0 when it is interrupted
+        try:
+            plan = recipe(options)
+            wait = master.begin(environment, plan)
+        except InputError as error:
+            print(error.line, file=sys.stderr)
+            runner.quit()
+            sys.exit(2)
+        if isinstance(runner, LocalRunner):
+            _start_worker(runner, plan.variables, forked=False)
+        wait()
+    # Collections stall every stream's timing, and little here makes cycles.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+
+
+def _start_worker(runner: LocalRunner | WorkerRunner, allowed: list[str], forked: bool) -> None:
+    worker = Worker(runner, allowed, forked)
+
+    def count_users(data: dict[str, Any], **_: object) -> None:
+        data["user_classes_count"], data["user_count"] = {Asker.__name__: worker.users}, worker.users
+
+    if isinstance(runner, WorkerRunner):
+        events.report_to_master.add_listener(count_users)
+        events.quitting.add_listener(lambda **_: worker.leave())
+    else:
+        LocalRunner.user_count = property(lambda _: worker.users)  # type: ignore[assignment,method-assign]
+
+
+def _raise_open_file_limit() -> None:
+    """Each stream is a socket, and Locust stops at 10,000."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2**16 if hard < 0 else min(hard, 2**16)), hard))

@@ -1,0 +1,6 @@
+"""What the `metrale-load` command hands to Locust."""
+
+from metrale_load.swarm.hooks import Asker, install, planned
+
+__all__ = ["Asker"]
+install(planned)
