@@ -1,0 +1,1 @@
+"""The plans that commands and locustfiles build from their options."""
