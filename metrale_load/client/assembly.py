@@ -122,6 +122,7 @@ def _merged(old: wire.Usage, new: wire.Usage) -> wire.Usage:
 
 def as_chat(response: wire.Response) -> wire.Chat:
     """A Responses API reply, in chat's shape."""
+    response = response.response or response
 
     def text_of(kind: str) -> str:
         items = [item for item in response.output or () if item.type == kind]
@@ -131,7 +132,7 @@ def as_chat(response: wire.Response) -> wire.Chat:
     part = wire.Part(message=wire.Message(text_of("message"), text_of("reasoning")), finish_reason=finish)
     counts = response.usage or wire.ResponseUsage()
     usage = wire.Usage(counts.input_tokens, counts.output_tokens, counts.input_tokens_details)
-    return wire.Chat([part], usage, response.error)
+    return wire.Chat([part] if finish else [], usage, response.error)
 
 
 def explain(error: object) -> str:

@@ -71,9 +71,10 @@ class Reader:
             self._line += reads
             return
         add, output, line, data = self._assembly.add, self.outputs.append, self._line, self._data
+        chat = self._request.api == "chat"
         for read, at in zip(reads, times):  # noqa: B905 (`strict` costs more than a short reply's events)
             # Nearly every read is one whole event.
-            if not line and not data and read[:7] == b"data: {" and read[-3:] == b"}\n\n":
+            if chat and not line and not data and read[:7] == b"data: {" and read[-3:] == b"}\n\n":
                 try:
                     event = _decode_event(read[6:])
                 except (ValueError, RecursionError):

@@ -80,8 +80,9 @@ class ResponseUsage(Struct):
 
 
 class Response(Struct):
-    """A blocking reply of the Responses API."""
+    """A reply of the Responses API. In a stream, the last event holds all of it as `response`."""
 
+    response: "Response | None" = None
     status: str | None = None
     output: list[Item] | None = None
     usage: ResponseUsage | None = None

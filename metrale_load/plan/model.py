@@ -25,7 +25,7 @@ def root_url(url: str) -> str:
         raise ValueError("a url takes no user, password or query; use api_key_env or headers_env")
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"[^!-~]", url):
         raise ValueError(f"{url!r} is not an http or https address")
-    path = re.sub(r"(/v1)?(/chat/completions)?$", "", parts.path.rstrip("/"), count=1)
+    path = re.sub(r"(/v1)*(/chat/completions)?$", "", parts.path.rstrip("/"), count=1)
     return f"{parts.scheme}://{parts.netloc}{path}"
 
 

@@ -51,6 +51,8 @@ class Reader:
                 pairs = self._pairs(node, key).items()
                 return {name: self.read(value, kind.value_type, f"{key}.{name}") for name, (_, value) in pairs}
             case types.ListType():
+                if self._source and re.fullmatch(r"\d{1,3}(,[1-9]\d\d)+", str(node.value)):
+                    self._refuse(node, key, f"{node.value!r} could be one number or a list; write the list in brackets")
                 return [self.read(item, kind.item_type, key) for item in _items(node)]
             case types.AnyType():
                 return self._json(node, key)
