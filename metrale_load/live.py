@@ -1,13 +1,17 @@
 """The state of a run while it goes, for the terminal and for Prometheus."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import monotonic
 
 from msgspec import Struct
 
+from metrale_load.tally import Tally
 from scoring.history import Heading
 from scoring.records import Figures
+
+_RECENT = 1000  # rows
 
 
 class Load(Struct, frozen=True):
@@ -29,7 +33,9 @@ class Live:
     gate_done: int = 0
     gate_planned: int | None = None  # requests, where the gate knows
     workers: dict[int, Load] = field(default_factory=dict)
-    listeners: list[Callable[[Heading, Sequence[Figures]], None]] = field(default_factory=list)
+    tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))  # by gate
+    recent: deque[Figures] = field(default_factory=lambda: deque(maxlen=_RECENT))
+    answered_at: float = 0.0
 
     def now(self) -> float:
         """The run's clock."""
@@ -38,8 +44,16 @@ class Live:
     def count(self, heading: Heading, rows: Sequence[Figures]) -> None:
         self.leg_done += len(rows)
         self.gate_done += len(rows)
-        for listener in self.listeners:
-            listener(heading, rows)
+        self.recent.extend(rows)
+        if self.tallies[heading.gate].add(rows):
+            self.answered_at = self.now()
+
+    def in_flight(self) -> int:
+        return sum(load.in_flight for load in self.workers.values())
+
+    def silence(self) -> float:
+        """For how long the leg under way has had no answer."""
+        return self.now() - max(self.answered_at, self.heading.start) if self.heading else 0.0
 
     def progress(self) -> tuple[float, float] | None:
         """The share done and the seconds left: of the gate where its size is known, else of the leg."""

@@ -11,19 +11,22 @@ from metrale_load.text import visible
 from scoring.verdict import Outcome, Status
 
 PREFIX = "metrale_load_"
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class VerdictCollector:
-    outcome: Outcome
+    """Until there is an outcome every status is 0, so that an earlier run's pass never stands for this one."""
+
+    outcome: Outcome | None
 
     def collect(self) -> Iterator[Metric]:
         run = GaugeMetricFamily(f"{PREFIX}verdict", "1 for the run's status, 0 for the others.", labels=["status"])
         gates = GaugeMetricFamily(f"{PREFIX}gate_verdict", "1 for a gate's status.", labels=["gate", "status"])
         families: dict[str, Metric] = {}
         for status in (Status.PASS, Status.FAIL, Status.UNPROVEN):
-            run.add_metric([status], status is self.outcome.status)
-        for gate, verdict in self.outcome.gates.items():
+            run.add_metric([status], self.outcome is not None and status is self.outcome.status)
+        for gate, verdict in self.outcome.gates.items() if self.outcome else ():
             for status in Status:
                 gates.add_metric([gate, status], status is verdict.status)
             for metric in verdict.metrics:

@@ -14,7 +14,7 @@ from gevent.socket import wait_read
 from locust.env import Environment
 from locust.runners import MasterRunner
 
-from metrale_load import gates
+from metrale_load import gates, metrics
 from metrale_load.errors import Halt
 from metrale_load.live import Live
 from metrale_load.plan import Plan, parse
@@ -35,9 +35,11 @@ def begin(environment: Environment, plan: Plan) -> Callable[[], None]:
     runner, options, events = environment.runner, environment.parsed_options, environment.events
     assert runner and options
     gates.prepare(plan)
-    folder = Path(options.out) if options.out else new_folder()
     live = Live()
+    publishers = metrics.start(live, list(plan.gates), options.metrics, options.push)
+    folder = Path(options.out) if options.out else new_folder()
     conductor = Conductor(runner, plan, folder, live)
+    conductor.publishers += publishers
     launched = options.plan == "-"
     if not launched:
         _log_to(folder / "logs" / "locust.log")
