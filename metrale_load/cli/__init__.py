@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from metrale_load import __version__
-from metrale_load.cli import compare, demo, run, score, sim, worker
+from metrale_load.cli import compare, demo, run, score, sim, soak, worker
 from metrale_load.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(demo.demo)
 app.command()(compare.compare)
+app.command()(soak.soak)
 app.command()(run.run)
 app.command()(worker.worker)
 app.command()(score.score)

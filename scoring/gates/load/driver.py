@@ -1,0 +1,63 @@
+"""Whether a stage measured the server, or the driver."""
+
+from math import ceil
+
+from scoring.gates.load.tally import Tally, percentile
+from scoring.gates.load.wording import latency, moment
+from scoring.history import Effort, Leg
+
+_FULL_CORE = 0.85
+_EASY_CORE = 0.6  # what the advice aims for
+_NOTICED = 0.1  # of the median TTFT
+_PROBE = 0.025  # Effort.late is summed over timers of this length
+_LONG = 10.0  # seconds: in a shorter stage, one pause can move a median
+_JITTER_LONG, _JITTER_SHORT = 0.025, 0.25  # what a machine that is merely busy adds
+
+
+def saturation(leg: Leg, figures: Tally) -> str:
+    """Why the driver is taken to have fallen behind. Empty if it kept up."""
+    lag = percentile(figures.lags, 50) or 0.0
+    delay = max([lag, *map(_loop_delay, leg.efforts)])
+    measured = percentile(figures.latencies["ttft"] or figures.latencies["duration"], 50)
+    busiest = max((each.cpu / each.elapsed for each in leg.efforts if each.elapsed >= 1), default=0)
+    jitter = 0 if busiest >= _FULL_CORE else _JITTER_LONG if figures.span >= _LONG else _JITTER_SHORT
+    if measured is None or delay <= max(jitter, _NOTICED * measured):
+        return ""
+    return (
+        f"the driver ran {latency(delay)} behind, against a median TTFT of {latency(measured)}, with its busiest "
+        f"worker at {busiest:.0%} of a core. {workers_needed(leg, figures)} workers, each with a free core, would do"
+    )
+
+
+def workers_needed(leg: Leg, figures: Tally) -> int:
+    """From the CPU that a request took, and the time that the stage would have taken had nothing waited for us."""
+    pace = leg.heading.pace
+    if pace.rate:
+        length = figures.requests / pace.rate
+    else:
+        waiting, working = sum(figures.lags), sum(figures.latencies["duration"])
+        # A late loop stretches the replies as much as it delays the requests.
+        length = figures.span * max(working - waiting, working / 4) / ((working + waiting) or 1)
+    cores = sum(each.cpu for each in leg.efforts) / length if length else 0
+    return max(ceil(cores / _EASY_CORE), len(leg.efforts) + 1, 2)
+
+
+def losses(leg: Leg, figures: Tally) -> str:
+    """What lost workers cost. Empty if none was lost."""
+    lost = [each for each in leg.efforts if each.lost_at is not None]
+    gaps = [
+        f"worker {each.worker} was lost at {moment(each.lost_at or 0)}, a gap of {gap(each):.1f} s" for each in lost
+    ]
+    return f"{'; '.join(gaps)}. {figures.missing} requests are missing" if lost else ""
+
+
+def gap(effort: Effort) -> float:
+    """For how long nobody carried this worker's load."""
+    return 0.0 if effort.lost_at is None or effort.replaced_at is None else effort.replaced_at - effort.lost_at
+
+
+def _loop_delay(effort: Effort) -> float:
+    """The mean lateness of a worker's timers, where it was behind most of the time."""
+    if effort.late <= effort.elapsed / 2:
+        return 0.0
+    return _PROBE * effort.late / max(effort.elapsed - effort.late, _PROBE)

@@ -1,0 +1,65 @@
+"""From stages to the gate's verdict."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from scoring.gates.load.config import Config, Limits
+from scoring.gates.load.metrics import goodput, metrics_of, tokens_per_s
+from scoring.gates.load.stage import Measured, stages_of
+from scoring.gates.load.tally import Tally, combined, percentile
+from scoring.gates.load.wording import latency, moment
+from scoring.history import History
+from scoring.verdict import Status, Table, Verdict, worst
+
+_HELD = Verdict(Status.PASS, "within-limits", "Every stage held its limits.")
+_SHOWN = [(name, percent) for name in ("ttft", "tpot") for percent in (50, 99)]
+_COLUMNS = [
+    *("stage", "load", "requests", "errors", "wrong", "goodput/s", "tokens/s"),
+    *(f"{name.upper()} p{percent}" for name, percent in _SHOWN),
+    "status",
+]
+
+
+def judge(config: Config, history: History) -> Verdict:
+    stages = stages_of(config, history)
+    whole = combined([each.figures for each in stages])
+    stopped = history.ending is None or bool(history.ending.code)
+    by_stage = [list(each.objections(config.slo, stopped)) for each in stages]
+    objections = [each for its in by_stage for each in its]
+    verdict = _gravest(objections)
+    losses = [each.summary for each in objections if each.code == "worker-lost" and each is not verdict]
+    rows = [_row(stage, config.slo, _gravest(its).status) for stage, its in zip(stages, by_stage, strict=True)]
+    return replace(
+        verdict,
+        summary=" ".join(filter(None, [verdict.summary, *losses, _speed(whole)])),
+        metrics=metrics_of(stages, whole, config.slo),
+        findings=[finding for each in objections for finding in each.findings],
+        table=Table(_COLUMNS, rows),
+    )
+
+
+def _gravest(objections: Sequence[Verdict]) -> Verdict:
+    status = worst(each.status for each in objections)
+    return next((each for each in objections if each.status is status), _HELD)
+
+
+def _speed(whole: Tally) -> str:
+    if not whole.answered:
+        return ""
+    ttft, tpot = (latency(percentile(whole.latencies[name], 50)) for name in ("ttft", "tpot"))
+    return (
+        f"{whole.requests:,} requests took {moment(whole.span)}, with {whole.errors:,} errors; "
+        f"median TTFT {ttft}, median TPOT {tpot}."
+    )
+
+
+def _row(stage: Measured, limits: Limits, status: Status) -> list[str]:
+    figures = stage.figures
+    rates = goodput(figures, limits), tokens_per_s(figures)
+    return [
+        *map(str, (stage.number, stage.planned.load, figures.requests, figures.errors, figures.wrong)),
+        *("unknown" if each is None else f"{each:.1f}" for each in rates),
+        *(latency(percentile(figures.latencies[name], percent)) for name, percent in _SHOWN),
+        status,
+    ]
