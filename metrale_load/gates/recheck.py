@@ -1,0 +1,82 @@
+"""The canaries that `isolation` and `load` send alone, for `scoring.canary` to judge.
+
+recheck = Recheck(run, server)
+recheck.open()
+recheck.retry(suspects)  # after the load, or after each part of it
+recheck.close()
+"""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from metrale_load.run import Run
+from metrale_load.samples.canary import OPENING_NUMBERS, canary, long_canary
+from metrale_load.servers.server import Server
+from scoring.canary import CLOSING, OPENING, RECHECK, can_copy
+from scoring.gates import GATES
+from scoring.records import Exchange, Mark, Request
+from scoring.suspects import TRIES, right
+from scoring.verdict import Place
+
+OPENERS = 8
+_MOST_SUSPECTS = 24
+# Rounding flips only a near-tie. At this temperature so do the dice, in a third of the tries or more.
+_WARM = 0.4
+
+
+class Recheck:
+    def __init__(self, run: Run, server: Server) -> None:
+        self._run, self._server = run, server
+        first = OPENING_NUMBERS + OPENERS * GATES.index(run.gate)
+        makers = [*[canary] * (OPENERS - 1), long_canary]
+        self._openers = [make(run.nonce, first + n, id=f"opening-{n + 1}") for n, make in enumerate(makers)]
+        self.tries: list[Exchange] = []
+
+    def open(self) -> bool:
+        """Send the opening canaries, before any load. False when they show that the model cannot repeat a code."""
+        sent = self._run.leg(self._server, self._openers, role=OPENING)
+        results = [right(each.request, each.result, self._run.nonce) for each in sent]
+        return can_copy(results.count(True), len(results) - results.count(None))
+
+    def retry(self, suspects: Sequence[Exchange]) -> None:
+        """Ask some of these again alone, spread evenly, each until it is wrong or has been right `TRIES` times.
+
+        Call it while no load runs. A leak needs no second look, and is left out.
+        """
+        left = [each for each in suspects if each.figures.mark is not Mark.LEAK]
+        if len(left) > _MOST_SUSPECTS:
+            left = [left[n * len(left) // _MOST_SUSPECTS] for n in range(_MOST_SUSPECTS)]
+        for number in range(1, TRIES + 1):
+            if not left:
+                return
+            exact = number == 1 and self._server.can_be_cold
+            fields = self._server.uncached() or (self._server.make_cold() if exact else {})
+            requests = [_again(each, exact, warm=number > 1) for each in left]
+            sent = self._run.leg(self._server, requests, role=RECHECK, number=number, fields=fields)
+            self.tries += sent
+            pairs = zip(left, sent, strict=True)
+            left = [suspect for suspect, each in pairs if right(suspect.request, each.result, self._run.nonce)]
+
+    def close(self) -> None:
+        """Send the opening canaries again, after all else."""
+        self._run.leg(self._server, self._openers, role=CLOSING)
+
+
+def _again(suspect: Exchange, exact: bool, warm: bool) -> Request:
+    body = dict(suspect.request.body)
+    if not exact:
+        first, *rest = body["messages"]
+        body["messages"] = [first | {"content": _tagged(first.get("content"))}, *rest]
+    if warm:
+        body["temperature"] = _WARM
+        body.pop("seed", None)
+    return replace(suspect.request, body=body, hang_up=None, about=Place(suspect.leg, suspect.figures.position))
+
+
+def _tagged(content: str | list[Any] | None) -> str | list[Any]:
+    """With a beginning that no cache has seen."""
+    tag = f"Note {secrets.randbelow(10**6)}.\n\n"
+    return [{"type": "text", "text": tag}, *content] if isinstance(content, list) else tag + (content or "")
