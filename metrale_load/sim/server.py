@@ -11,6 +11,7 @@ import gevent
 from gevent.pywsgi import WSGIHandler, WSGIServer
 
 from .faults.fault import Fault
+from .faults.matrix import listed_model
 from .request import Refusal
 from .scheduler import Scheduler
 from .settings import Settings
@@ -36,6 +37,7 @@ class _App:
     def __init__(self, settings: Settings, faults: Sequence[Fault]) -> None:
         self._settings = settings
         self._scheduler = Scheduler(settings, faults)
+        self._listed = listed_model(settings.model, faults)
 
     def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterator[bytes]:
         def begin(content_type: str, status: int = 200) -> None:
@@ -71,7 +73,7 @@ class _App:
             case "GET /health":
                 return {"status": "ok"}
             case "GET /v1/models":
-                model: Json = {"id": settings.model, "object": "model", "owned_by": settings.engine}
+                model: Json = {"id": self._listed, "object": "model", "owned_by": settings.engine}
                 return {"object": "list", "data": [{**model, "max_model_len": settings.context}]}
             case "POST /reset_prefix_cache":
                 self._scheduler.world.cache.clear()
