@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench media-real
 
 demo: $(READY)
 	$(BIN)/metrale-load demo
@@ -17,6 +17,10 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.peers
+
+media-real: $(READY)
+	tools/install llama-native llama-vision
+	$(BIN)/metrale-load run examples/media.yaml
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
