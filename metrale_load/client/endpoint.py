@@ -20,6 +20,7 @@ class Endpoint(Struct, frozen=True):
     headers: dict[str, str] = {}
     headers_env: dict[str, str] = {}
     ca_pem: str | None = None
+    keep_alive: bool = True
 
     @property
     def variables(self) -> list[str]:

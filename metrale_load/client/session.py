@@ -60,6 +60,7 @@ class Session:
             pycurl.USERAGENT: f"metrale-load/{__version__}",
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,  # HTTP/2 would put every user on one connection
             pycurl.MAXAGE_CONN: _IDLE_SECONDS,
+            pycurl.FORBID_REUSE: not endpoint.keep_alive,
             pycurl.PROXY: endpoint.proxy(),
             pycurl.NOPROXY: "",
             pycurl.NOSIGNAL: 1,

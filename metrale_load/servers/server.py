@@ -66,6 +66,8 @@ class Server:
         if entry := next((each for each in models if each.id == self.model), models[0] if models else None):
             self.engine = (entry.owned_by or "").lower()
             self.context = entry.max_model_len or (entry.meta.n_ctx if entry.meta else None)
+        # llama-server offers keep-alive and then closes the connection after each stream, losing the next request.
+        self.endpoint = msgspec.structs.replace(self.endpoint, keep_alive=self.engine != "llamacpp")
 
     def stop(self) -> None:
         if self._served:
