@@ -1,95 +1,133 @@
-"""One lane at one concurrency: its three legs, compared sample by sample."""
+"""One lane at one concurrency: its legs, and the first rule that applies to them."""
 
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
+from scoring.gates.equivalence.config import Config
+from scoring.gates.equivalence.pairs import Comparison, Pair
+from scoring.gates.equivalence.tolerance import CAP, Noise, Weighing
 from scoring.history import Leg
-from scoring.records import Cause, Exchange, Failure
-from scoring.transcript import empty, same, transcript
+from scoring.records import MISSING, SUSPECT, Exchange, Failure
+from scoring.transcript import empty, transcript
 from scoring.verdict import Status
 
 _DISTINCT = 8  # this many different requests cannot all have one honest reply
 
 
 @dataclass
-class Comparison:
-    """A leg against the sync leg."""
-
-    diverged: list[tuple[Exchange, Exchange]] = field(default_factory=list)  # this leg's, then sync's
-    unmeasured: list[str] = field(default_factory=list)
-
-
 class Cell:
-    def __init__(
-        self,
-        lane: str,
-        concurrency: int,
-        planned: int,
-        sync: Leg | None,
-        controls: list[Leg | None],
-        async_: Leg | None,
-        left_out: Collection[str],
-    ) -> None:
-        """A leg is None where it was planned and never sent. `left_out` has the ids that both servers refuse."""
-        self.lane, self.concurrency = lane, concurrency
-        self._legs = [sync, *controls, async_]
-        ids = [each.request.id for each in sync.exchanges] if sync else [f"#{n + 1}" for n in range(planned)]
-        self.ids = [name for name in ids if name not in left_out]
-        self._by_id = [{each.request.id: each for each in leg.exchanges} if leg else {} for leg in self._legs]
-        self.began = sync is not None
-        self.has_control = bool(controls)
-        self.control = self._compare(self._by_id[1:-1])
-        self.async_ = self._compare(self._by_id[-1:])
-        answered = [(each.request, each.answer) for each in self._kept(self._by_id[0]) if each and each.answer]
-        self.empty_replies = sum(empty(answer) for _, answer in answered)
-        self.all_empty = 0 < self.empty_replies == len(answered)
-        self.all_alike = (
-            len({transcript(answer) for _, answer in answered}) == 1
-            and len({repr(request.body) for request, _ in answered}) >= _DISTINCT
-        )
+    """A leg is None where it was never sent. With `reference_concurrency`, a lane's cells share all but `async_leg`."""
+
+    config: Config
+    lane: str
+    concurrency: int
+    ids: list[str]
+    sync_leg: Leg | None
+    control_leg: Leg | None
+    repeats: Sequence[Leg]  # of the control
+    async_leg: Leg | None
 
     @property
     def name(self) -> str:
         return f"lane {self.lane} at concurrency {self.concurrency}"
 
+    @cached_property
+    def async_(self) -> Comparison:
+        return self._against_sync(self.async_leg)
+
+    @cached_property
+    def control(self) -> Comparison:
+        """A repeat can only speak against the control: what it left unmeasured, the first control measured."""
+        first = self._against_sync(self.control_leg) if self.config.control else Comparison()
+        again = [pair for leg in self.repeats for pair in self._against_sync(leg).pairs]
+        return Comparison(first.pairs + again, first.unmeasured)
+
+    @cached_property
+    def weighed(self) -> Weighing:
+        return Weighing(self.async_.pairs)
+
+    @cached_property
+    def control_weighed(self) -> Weighing:
+        return Weighing(self.control.pairs)
+
+    @property
+    def limits(self) -> Noise:
+        return self.control_weighed.limits()
+
+    @cached_property
+    def empty_replies(self) -> int:
+        return sum(empty(each.answer) for each in self._kept(self.sync_leg) if each.answer)
+
+    @property
+    def all_empty(self) -> bool:
+        return 0 < self.empty_replies == sum(bool(each.answer) for each in self._kept(self.sync_leg))
+
+    @property
+    def all_alike(self) -> bool:
+        replies = {repr(each.request.body): each.answer for each in self._kept(self.sync_leg) if each.answer}
+        return len(replies) >= _DISTINCT and len({transcript(answer) for answer in replies.values()}) == 1
+
     @property
     def peak_streaming(self) -> int:
-        """The most replies seen streaming at once, on the server that showed fewer."""
-        return min(leg.peak_streaming() if leg else 0 for leg in (self._legs[0], self._legs[-1]))
+        """The most replies seen streaming at once, on the loaded server that showed fewer."""
+        loaded = [self.async_leg] if self.config.reference_concurrency else [self.sync_leg, self.async_leg]
+        return min(leg.peak_streaming() if leg else 0 for leg in loaded)
 
-    def failures(self) -> list[Failure]:
-        """One for each request that has no answer."""
-        results = [each.result if each else Failure(Cause.MISSING) for leg in self._by_id for each in self._kept(leg)]
-        return [result for result in results if isinstance(result, Failure)]
+    def wrong(self, leg: Leg | None) -> list[str]:
+        """The samples whose reply misses the answer that the dataset expects."""
+        return [each.request.id for each in self._kept(leg) if each.request.expect and each.figures.mark in SUSPECT]
 
-    def causes(self) -> Counter[Cause]:
-        return Counter(failure.cause for failure in self.failures())
+    def failures(self) -> dict[tuple[str, int, str], Failure]:
+        """Each planned request that has no answer, under a key that is the same in cells that share it."""
+        reference = self.config.reference_concurrency or self.concurrency
+        planned = {("sync", reference): self.sync_leg, ("async", self.concurrency): self.async_leg}
+        if self.config.control:
+            planned["control", reference] = self.control_leg
+        found = {}
+        for key, leg in planned.items():
+            results = {each.request.id: each.result for each in self._kept(leg)}
+            for name in self.ids:
+                if isinstance(result := results.get(name, MISSING), Failure):
+                    found[*key, name] = result
+        return found
 
     def ruling(self) -> tuple[Status, str]:
-        if not self.began or not self.ids:
+        if not self.sync_leg or not self.ids:
             return Status.UNPROVEN, "no-samples"
         if self.all_empty or self.all_alike:
             return Status.UNPROVEN, "vacuous"
         if self.async_.unmeasured or self.control.unmeasured:
             return Status.UNPROVEN, "unmeasured"
+        if objection := self._beyond_noise() if self.config.tolerant else self._differs():
+            return objection
+        legs = (self.sync_leg, self.control_leg, self.async_leg)
+        if any(leg and leg.peak_in_flight() < (leg.heading.pace.concurrency or 0) for leg in legs):
+            return Status.UNPROVEN, "concurrency-not-reached"
+        return Status.PASS, "within-noise" if self.config.tolerant else "identical"
+
+    def _differs(self) -> tuple[Status, str] | None:
         if self.control.diverged:
             return Status.UNPROVEN, "control-diverged"
-        if self.async_.diverged:
-            return Status.FAIL, "router-dependent"
-        if any(leg and leg.peak_in_flight() < (leg.heading.pace.concurrency or 0) for leg in self._legs):
-            return Status.UNPROVEN, "concurrency-not-reached"
-        return Status.PASS, "identical"
+        if not self.async_.diverged:
+            return None
+        return Status.FAIL, "load-dependent" if self.config.asks_about_load(self.lane) else "router-dependent"
 
-    def _kept(self, leg: dict[str, Exchange]) -> list[Exchange | None]:
-        return [leg.get(name) for name in self.ids]
+    def _beyond_noise(self) -> tuple[Status, str] | None:
+        if self.weighed.blindness():
+            return Status.UNPROVEN, "no-logprobs"
+        if self.weighed.exceeds(self.limits):
+            return Status.FAIL, "beyond-noise"
+        return (Status.UNPROVEN, "control-diverged") if self.control_weighed.exceeds(CAP) else None
 
-    def _compare(self, legs: list[dict[str, Exchange]]) -> Comparison:
-        comparison = Comparison()
-        for leg in legs:
-            for name, reference, other in zip(self.ids, self._kept(self._by_id[0]), self._kept(leg), strict=True):
-                if not (reference and reference.answer and other and other.answer):
-                    comparison.unmeasured.append(name)
-                elif not same(reference.answer, other.answer):
-                    comparison.diverged.append((other, reference))
-        return comparison
+    def _kept(self, leg: Leg | None) -> list[Exchange]:
+        ids = set(self.ids)
+        return [each for each in leg.exchanges if each.request.id in ids] if leg else []
+
+    def _against_sync(self, leg: Leg | None) -> Comparison:
+        return Comparison.of(self.ids, self._kept(self.sync_leg), self._kept(leg))
+
+
+def ids_of(pairs: Sequence[Pair]) -> list[str]:
+    """Once each, though a repeated control may differ on a sample several times."""
+    return list(dict.fromkeys(pair.id for pair in pairs))

@@ -27,7 +27,9 @@ class Config(Settings, frozen=True):
     dataset: File | None = None
     max_tokens: Count = 1024
     control: bool = True
-    compare: Literal["exact"] = "exact"
+    compare: Literal["exact", "tolerant"] = "exact"
+    reference_concurrency: Count | None = None
+    recorded_samples: bool = False  # send what the recorded target was sent
     cache: Literal["cold", "warm"] = "cold"
     diagnostics: list[str] = []
     required_diagnostics: list[str] = []
@@ -37,8 +39,18 @@ class Config(Settings, frozen=True):
             raise ValueError("lanes and concurrency cannot be empty")
         if self.concurrency and len(set(self.concurrency)) < len(self.concurrency):
             raise ValueError("a concurrency is repeated")
-        if self.samples == "all" and not self.dataset:
+        if self.samples == "all" and not (self.dataset or self.recorded_samples):
             raise ValueError("samples: all needs a dataset")
+        if self.dataset and self.recorded_samples:
+            raise ValueError("dataset and recorded_samples exclude each other")
+
+    @property
+    def tolerant(self) -> bool:
+        return self.compare == "tolerant"
+
+    def asks_about_load(self, lane: str) -> bool:
+        """Nothing but the load differs between this lane's sides."""
+        return bool(self.reference_concurrency) and self.lanes[lane].sync == self.lanes[lane].async_
 
 
 class Planned(Struct, frozen=True):
