@@ -4,52 +4,77 @@ from collections.abc import Callable
 from random import Random
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from metrale_load.samples.chat import assistant, user
+from metrale_load.samples.canary import LONG_REPLY, canary
+from metrale_load.samples.chat import Message, assistant, user
 from metrale_load.samples.filler import filler
+from scoring.gates.load.config import canaries_before
 from scoring.records import Request
+
+PROMPT_TOKENS = (128,)
 
 _TASK = "Continue this story at length."
 _FRAME = 20  # tokens of the tag and the task
-_STORIES = 16  # in all, so that not every reply is the same
+_STORIES = 16  # so that not every reply is the same
 _LONG = 16_000  # characters: a longer story gets a turn of its own, which saves copying it for each request
 _GO_ON = assistant("Go on.")
 _SCATTER = 0x9E3779B97F4B  # odd, so that no two numbers share a tag
-
-Maker = Callable[[int], Request]
+_LONG_CANARY_EVERY = 4
 
 
 class Workload(Struct, frozen=True):
     max_tokens: int
-    stage: int = 1
+    stage: int = 1  # 0 is for the trials
+    stages: int = 1
     seed: int = 0
-    prompt_tokens: tuple[int, ...] = (128,)
+    prompt_tokens: tuple[int, ...] = PROMPT_TOKENS
     shared_prefix: int = 0
     dataset: list[Request] = []
+    canaries: float = 0.0
+    canary_lead: int | None = 0  # tokens before a long canary's question; None where only short ones fit
 
-    def maker(self, nonce: str) -> Maker:
+    def maker(self, nonce: str) -> Callable[[int], Request]:
         """A function from a position in the stage to its request. It runs once for every request: keep it cheap."""
-        return self._from_dataset() if self.dataset else self._stories(nonce)
-
-    def _stories(self, nonce: str) -> Maker:
-        random, lengths = Random(self.seed), self.prompt_tokens
-        texts = [
-            {length: f"{filler(random, length - _FRAME)}\n\n{_TASK}" for length in dict.fromkeys(lengths)}
-            for _ in range(max(1, min(_STORIES, _LONG // sum(lengths))))
-        ]
-        stories = [each[length] for each in texts for length in lengths]
-        run = Random(nonce).getrandbits(48)
+        random, run = Random(self.seed), Random(nonce).getrandbits(48)
+        stories = self._stories(random)
         shared = [user(f"{run:012x}\n{filler(random, self.shared_prefix)}"), _GO_ON] if self.shared_prefix else []
-        first, name, budget = run + (self.stage << 36), f"s{self.stage}-", self.max_tokens
+        lead = None if self.canary_lead is None else filler(random, self.canary_lead)
+        dataset, share, stage, stages = self.dataset, self.canaries, self.stage, self.stages + 1
+        prefix, budget = f"s{stage}-", self.max_tokens
 
         def make(position: int) -> Request:
-            tag = ((first + position) * _SCATTER % 2**48).to_bytes(6).hex()
-            story = stories[position % len(stories)]
+            name = f"{prefix}{position}"
+            tag = ((run + position * stages + stage) * _SCATTER % 2**48).to_bytes(6).hex()
+            before = canaries_before(position, share)
+            if canaries_before(position + 1, share) > before:
+                long = before % _LONG_CANARY_EVERY == 1
+                return _canary(nonce, before * stages + stage, name, tag, lead if long else None, shared)
+            if dataset:
+                return dataset[(position - before) % len(dataset)]
+            story = stories[(position - before) % len(stories)]
             turns = [user(f"{tag}\n{story}")] if len(story) < _LONG else [user(tag), _GO_ON, user(story)]
-            return Request(f"{name}{position}", {"messages": shared + turns, "temperature": 0, "max_tokens": budget})
+            return Request(name, {"messages": shared + turns, "temperature": 0, "max_tokens": budget})
 
         return make
 
-    def _from_dataset(self) -> Maker:
-        samples = self.dataset
-        return lambda position: samples[position % len(samples)]
+    def trials(self, nonce: str, count: int) -> list[Request]:
+        """Long canaries like those of the stages, and unlike any of them."""
+        make = replace(self, stage=0, canaries=1.0).maker(nonce)
+        return [make(n * _LONG_CANARY_EVERY + 1) for n in range(count)]
+
+    def _stories(self, random: Random) -> list[str]:
+        lengths = self.prompt_tokens
+        rounds = [
+            {length: f"{filler(random, length - _FRAME)}\n\n{_TASK}" for length in dict.fromkeys(lengths)}
+            for _ in range(max(1, min(_STORIES, _LONG // sum(lengths))))
+        ]
+        return [each[length] for each in rounds for length in lengths]
+
+
+def _canary(nonce: str, number: int, name: str, tag: str, lead: str | None, shared: list[Message]) -> Request:
+    """A long one, which has a `lead`, reads the shared prefix too: cached blocks are where replies get mixed up."""
+    if lead is None:
+        return canary(nonce, number, id=name, lead=tag)
+    made = canary(nonce, number, id=name, lead=f"{tag}\n{lead}", reply_sentences=LONG_REPLY)
+    return replace(made, body=made.body | {"messages": shared + made.body["messages"]})

@@ -1,6 +1,7 @@
 """The gate's settings, and what it notes beside its legs."""
 
 from enum import StrEnum
+from math import ceil
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -15,6 +16,7 @@ _MOST_TOKENS = 2_000_000
 
 
 class Role(StrEnum):
+    TRIAL = "trial"  # long canaries, alone, to learn whether the model can do them
     STAGE = "stage"
 
 
@@ -77,6 +79,21 @@ class Config(Settings, frozen=True):
             raise ValueError("a dataset is sent as it is, without prompt_tokens or shared_prefix")
         if self.shared_prefix + sum(set(self.prompt_tokens or ())) > _MOST_TOKENS:
             raise ValueError(f"shared_prefix and prompt_tokens may come to {_MOST_TOKENS:,} at most")
+
+
+def canaries_before(position: int, share: float) -> int:
+    """Canaries are spread evenly, and a stage begins with one."""
+    return ceil(position * share)
+
+
+def is_canary(position: int, share: float) -> bool:
+    return canaries_before(position + 1, share) > canaries_before(position, share)
+
+
+class ShortOnly(Struct, frozen=True):
+    """The stages have no long canaries."""
+
+    why: str
 
 
 class Completed(Struct, frozen=True):

@@ -40,7 +40,7 @@ def _metrics(figures: Tally, efforts: Sequence[Effort], limits: Limits) -> list[
         errors=figures.errors,
         error_rate=figures.errors / figures.requests if figures.requests else None,
         missing=figures.missing,
-        checked_replies=figures.answered - figures.marks[Mark.UNCHECKED],
+        checked_replies=figures.checked,
         wrong_replies=figures.wrong,
         leaks=figures.marks[Mark.LEAK],
         empty_replies=figures.silent,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from scoring.gates.load import driver
-from scoring.gates.load.config import LATENCIES, Completed, Config, Limits, Role, Stage
+from scoring.gates.load.config import LATENCIES, Completed, Config, Role, Stage, is_canary
 from scoring.gates.load.tally import Tally, percentile, rank, tally
 from scoring.gates.load.wording import latency, moment
 from scoring.history import Heading, History, Leg
@@ -32,9 +32,9 @@ class Measured:
     figures: Tally
     completed: bool
 
-    def objections(self, limits: Limits, stopped: bool) -> Iterator[Verdict]:
+    def objections(self, config: Config, stopped: bool) -> Iterator[Verdict]:
         """Within a status, the one that explains the others comes first. `stopped` is for a run that ended early."""
-        figures = self.figures
+        figures, limits = self.figures, config.slo
         saturation = driver.saturation(self.leg, figures)
         yield from self._errors(limits.error_rate, bool(saturation))
         if losses := driver.losses(self.leg, figures):
@@ -46,11 +46,12 @@ class Measured:
             yield self._objection("worker-lost", f"{figures.missing} requests are missing")
         elif figures.requests + figures.missing < (self.planned.requests or 0):
             yield self._objection("unmeasured", f"only {figures.requests} of the planned requests were recorded")
-        kept = [each.answer for each in self.leg.exchanges if each.answer]
+        ordinary = [each for each in self.leg.exchanges if not is_canary(each.figures.position, config.canaries)]
+        kept = [each.answer for each in ordinary if each.answer]  # figures cannot tell blanks from words
         if not figures.answered:
             yield self._objection("unmeasured", "no request was answered")
-        elif figures.silent == figures.answered or (kept and all(map(empty, kept))):
-            yield self._objection("vacuous", "the replies are empty")
+        elif figures.silent > figures.answered / 2 or (kept and all(map(empty, kept))):
+            yield self._objection("vacuous", "most or all of the replies are empty")
         elif saturation:
             yield self._objection("driver-saturated", saturation)
         else:
@@ -120,5 +121,5 @@ def stages_of(config: Config, history: History) -> list[Measured]:
     stages = []
     for number, planned in enumerate(config.stages, 1):
         leg = legs.get(number) or Leg(Heading(0, "load", config.target, planned.pace))
-        stages.append(Measured(number, planned, leg, tally(leg.figures, config.slo), number in completed))
+        stages.append(Measured(number, planned, leg, tally(leg.figures, config), number in completed))
     return stages

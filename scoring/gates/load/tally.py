@@ -1,4 +1,4 @@
-"""A stage's figures, summed up in one pass. Only the latencies are held, at eight bytes each."""
+"""A stage's figures, summed up in one pass. Only times are held, at eight bytes each."""
 
 from array import array
 from collections import Counter
@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from math import inf
 
-from scoring.gates.load.config import LATENCIES, Limits
+from scoring.gates.load.config import LATENCIES, Config, is_canary
+from scoring.gates.load.timeline import Timeline
 from scoring.records import SUSPECT, Cause, Figures, Mark
 
 
@@ -33,6 +34,8 @@ class Tally:
     gaps: Counter[int] = field(default_factory=Counter)
     latencies: dict[str, Sequence[float]] = field(default_factory=lambda: dict.fromkeys(LATENCIES, ()))  # sorted
     lags: Sequence[float] = ()  # sorted
+    canaries: Timeline = field(default_factory=Timeline)  # bad when wrong
+    ordinary: Timeline = field(default_factory=Timeline)  # bad when degenerate or empty
 
     @property
     def answered(self) -> int:
@@ -52,14 +55,18 @@ class Tally:
         return self.answered + self.errors
 
     @property
+    def checked(self) -> int:
+        return self.answered - self.marks[Mark.UNCHECKED]
+
+    @property
     def wrong(self) -> int:
         return sum(self.marks[each] for each in SUSPECT)
 
 
-def tally(rows: Iterable[Figures], limits: Limits) -> Tally:
+def tally(rows: Iterable[Figures], config: Config) -> Tally:
     total = Tally()
     ttfts, tpots, durations, lags = (array("d") for _ in range(4))
-    most_ttft, most_tpot, most_duration = (max(limits.on(each).values(), default=inf) for each in LATENCIES)
+    most_ttft, most_tpot, most_duration = (max(config.slo.on(each).values(), default=inf) for each in LATENCIES)
     first, last = inf, -inf
     for row in rows:
         if row.cause:
@@ -72,6 +79,11 @@ def tally(rows: Iterable[Figures], limits: Limits) -> Tally:
             total.first_error = min(total.first_error, row.start)
             continue
         total.marks[row.mark] += 1
+        if row.mark and is_canary(row.position, config.canaries):
+            timeline, bad = total.canaries, row.mark in SUSPECT
+        else:
+            timeline, bad = total.ordinary, row.ttft is None or row.mark is Mark.DEGENERATE
+        (timeline.bad if bad else timeline.good).append(row.start)
         durations.append(row.duration)
         if row.completion_tokens is None:
             total.uncounted += 1
@@ -107,6 +119,8 @@ def combined(parts: Sequence[Tally]) -> Tally:
         gaps=sum((each.gaps for each in parts), Counter()),
         latencies={name: _sorted(chain(*(each.latencies[name] for each in parts))) for name in LATENCIES},
         lags=_sorted(chain(*(each.lags for each in parts))),
+        canaries=Timeline.joined(each.canaries for each in parts),
+        ordinary=Timeline.joined(each.ordinary for each in parts),
     )
 
 
