@@ -1,5 +1,6 @@
 """Serves /metrics, and stays until its scrapers have had the verdict."""
 
+import socket
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -39,11 +40,13 @@ class Exporter:
 
     def listen(self, address: str) -> None:
         host, port = host_and_port(address)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
-            WSGIServer((host.strip("[]"), port), self.answer, log=None).start()
-        except (OSError, UnicodeError) as error:
-            reason = str(getattr(error, "strerror", error)).partition(":")[0]
+            listener = socket.create_server((host.strip("[]"), port), family=family)
+        except (OSError, TypeError) as error:  # the second for a name that cannot be encoded
+            reason = str(getattr(error, "strerror", error)).partition(" (")[0]
             raise InputError(f"Cannot serve metrics on {host}:{port}: {reason}. Choose another --metrics.") from None
+        WSGIServer(listener, self.answer, log=None).start()
 
     def answer(self, request: dict[str, Any], start_response: Callable[..., object]) -> Iterator[bytes]:
         if request["PATH_INFO"] not in ("/", "/metrics"):

@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from metrale_load.live import Live, Load
 from metrale_load.report.prometheus import PREFIX
 from metrale_load.tally import Histogram, Tally
+from scoring.gates import GATES
 from scoring.history import Pace
 from scoring.records import SUSPECT, Mark
 
@@ -37,10 +38,11 @@ class LiveCollector:
     gates: list[str]
 
     def collect(self) -> Iterator[Metric]:
-        tallies = {gate: self.live.tallies[gate] for gate in self.gates}
+        # Counters of every gate, so that this run's zeros replace all that an earlier one at this address counted.
+        tallies = {gate: self.live.tallies[gate] for gate in GATES}
         yield from _faults(tallies)
         yield from _counters(tallies)
-        yield from _histograms(tallies)
+        yield from _histograms({gate: tallies[gate] for gate in self.gates})
         yield from _gauges(self.live)
 
 
