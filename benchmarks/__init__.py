@@ -1,0 +1,1 @@
+"""Benchmarks. Run them on an idle Linux machine with two cores or more; docs/performance.md has the results."""
