@@ -11,4 +11,5 @@ targets:
 gates:
   media:
     concurrency: 4
-    filler_tokens: 2000
+    images: 8
+    filler_tokens: 1000

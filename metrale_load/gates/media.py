@@ -21,7 +21,7 @@ _FILLER = 4000
 _FILLER_UNDER_UNKNOWN_CONTEXT = 1500  # Ollama states no context, and cuts a prompt at a few thousand tokens in silence
 _LEAST_FILLER = 500
 _THINKING_BUDGET = 4096
-_SUSPECTS_AT_A_TIME = 4
+_SUSPECTS_AT_A_TIME = 8
 _FIXED_REQUESTS = 42
 
 

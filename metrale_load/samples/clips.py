@@ -43,6 +43,7 @@ class Clip:
                 image = Image.new("RGB", (_SIDE, _SIDE), colour)
                 image.paste(speck)
                 for _ in range(_FRAMES_A_COLOUR):
-                    container.mux(stream.encode(av.VideoFrame.from_image(image)))
+                    frame = av.VideoFrame.from_image(image)  # type: ignore[no-untyped-call]
+                    container.mux(stream.encode(frame))
             container.mux(stream.encode())
         return data_url("video/mp4", file.getvalue())

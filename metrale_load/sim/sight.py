@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 from functools import cache
 
 from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFont, ImageStat
@@ -41,25 +42,24 @@ def _font() -> dict[str, Image.Image]:
     return glyphs
 
 
-def colours(data: bytes) -> list[str]:
+def _frames(data: bytes) -> list[Image.Image]:
     import av
 
     with av.open(io.BytesIO(data), "r") as clip:
-        middles = [frame.to_image().resize((3, 3)).crop((1, 1, 2, 2)) for frame in clip.decode(video=0)]
-    return [name for name, _ in itertools.groupby(_name(each.tobytes()) for each in middles)]
+        return [frame.to_image(width=32, height=32) for frame in clip.decode(video=0)]  # type: ignore[no-untyped-call]
 
 
-def _name(pixel: bytes) -> str:
-    return min(
-        _COLOURS, key=lambda name: sum((a - b) ** 2 for a, b in zip(pixel, ImageColor.getrgb(name), strict=True))
-    )
+def colours(data: bytes) -> list[str]:
+    return [name for name, _ in itertools.groupby(map(_colour, _frames(data)))]
+
+
+def _colour(frame: Image.Image) -> str:
+    seen = ImageStat.Stat(frame).median
+    return min(_COLOURS, key=lambda name: math.dist(seen, ImageColor.getrgb(name)))
 
 
 def backwards(data: bytes) -> bytes:
     """The clip with its frames in reverse."""
-    import av
-
-    with av.open(io.BytesIO(data), "r") as clip:
-        images = [frame.to_image() for frame in clip.decode(video=0)]
-    images[-1].save(file := io.BytesIO(), "GIF", save_all=True, append_images=images[-2::-1], duration=500)
+    *rest, last = _frames(data)
+    last.save(file := io.BytesIO(), "GIF", save_all=True, append_images=rest[::-1], duration=500)
     return file.getvalue()

@@ -99,8 +99,8 @@ class Ledger:
 
         if shown.is_pair and not (owner and is_right(owner) and owner.request.id == shown.after):
             return ruled(Blame.MODEL, "the model is unsteady with two images")
-        if owner and self._is_stuck_on(owner, exchange, alone):
-            return ruled(Blame.SERVER, "it says so even when asked alone")
+        if owner and not shown.is_pair and alone and self._leaks_alone(owner, exchange, alone[0]):
+            return ruled(Blame.SERVER, "alone, too, it gets another request's answer")
         if any(map(is_wrong, alone)):
             return ruled(Blame.MODEL, "the model gets that wrong alone too")
         if sum(map(is_right, alone)) < ASKED_ALONE:
@@ -130,12 +130,15 @@ class Ledger:
                     return self._owners[answer]
         return None
 
-    def _is_stuck_on(self, owner: Exchange, exchange: Exchange, alone: list[Exchange]) -> bool:
-        """Asking alone is no control where it too returns the number of the image that went before."""
-        shown, theirs = shown_in(exchange), shown_in(owner).answer
-        went_before = owner.request.id == shown.after or owner.request.id.startswith(OPENING)
-        stuck = bool(alone) and all(readings(each) == [theirs] for each in alone)
-        return stuck and went_before and len(theirs) == 1 and is_right(owner)
+    def _leaks_alone(self, owner: Exchange, exchange: Exchange, alone: Exchange) -> bool:
+        """Asking alone is no control where it too gets another picture's number.
+
+        A model may misread one picture as the same other number twice, so that counts only for one sent just before.
+        """
+        if shown_in(exchange).is_clip or not (second := self._owner(alone)):
+            return False
+        went_before = owner.request.id == shown_in(exchange).after or owner.request.id.startswith(OPENING)
+        return second is not owner or (went_before and is_right(owner))
 
     def _complaint(self, exchange: Exchange, owner: Exchange | None) -> str:
         assert exchange.answer

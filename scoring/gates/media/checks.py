@@ -132,18 +132,19 @@ def _paths(leg: Leg, ledger: Ledger) -> Iterator[Ruling]:
 
 
 def _choices(leg: Leg, ledger: Ledger) -> Iterator[Ruling]:
-    images = [each for each in leg.exchanges if shown_in(each).form is not Form.TEXT]
+    """Images with `n: 2`, and one request in text that tells whether the server honours `n` at all."""
+    texts = [each for each in leg.exchanges if shown_in(each).form is Form.TEXT]
+    images = [each for each in leg.exchanges if each not in texts]
     yield from _unless_refused(images, images, _NO_SUCH_FORM, ledger)
-    if not (short := [each for each in images if len(readings(each)) == 1]):
-        return
-    text = next((each for each in leg.exchanges if each not in images and each.answer), None)
-    if text is None:
-        yield Ruling(Held.ERROR, "one choice of two came back, and the same request in text failed")
-    elif len(readings(text)) == 1:
-        yield Ruling(Held.SKIPPED, "the server ignores n, for text too")
-    else:
-        why = "got one choice of two, while a request without an image got both"
-        yield Ruling.failing(*(Trial(each, Blame.SERVER, why, (text,)) for each in short))
+    short = [each for each in images if len(readings(each)) == 1]
+    for text in texts:
+        if (why := unmeasured(text)) and not refusal([*images, text], _NO_SUCH_FORM):
+            yield Ruling(Held.ERROR, f"{text.request.id} {why}")
+        elif short and len(readings(text)) == 1:
+            yield Ruling(Held.SKIPPED, "the server ignores n, for text too")
+        elif short:
+            why = "got one choice of two, while a request without an image got both"
+            yield Ruling.failing(*(Trial(each, Blame.SERVER, why, (text,)) for each in short))
 
 
 def _against_chat(leg: Leg, ledger: Ledger, statuses: Sequence[int]) -> Iterator[Ruling]:

@@ -10,6 +10,7 @@ from scoring.gates.media.checks import NO_SUCH_MEDIA, Held, Ruling, refusal, rul
 from scoring.gates.media.config import OPENING, VIDEO, Check, Config, Form, Omitted
 from scoring.history import History
 from scoring.records import Cause, Exchange, Failure
+from scoring.transcript import empty
 from scoring.verdict import Finding, Metric, Status, Table, Verdict, named, plain_metrics
 
 _FEATURES = {Check.RESPONSES: "responses", Check.THINKING: "thinking", Check.VIDEO_ORDER: "video"}
@@ -81,6 +82,9 @@ def _blind(opening: Sequence[Exchange], control: Sequence[Exchange]) -> Verdict:
     if failed := [each for each in (*(() if objection else opening), *control) if unmeasured(each)]:
         summary = f"No image was read: {failed[0].request.id} {unmeasured(failed[0])}."
         return Verdict(Status.UNPROVEN, "unmeasured", summary, "Fix the failing requests, then run it again.")
+    if all(each.answer and empty(each.answer) for each in control):
+        summary = "No image was read, and the same question in text got an empty reply."
+        return Verdict(Status.UNPROVEN, "unmeasured", summary, "Check the model and its chat template.")
     step = "If this is a vision model, check that the server loaded its vision encoder."
     if objection:
         return Verdict(Status.SKIPPED, "no-images", f"The server refuses images ({objection.detail[:160]}).", step)
