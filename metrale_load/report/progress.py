@@ -16,7 +16,7 @@ from scoring.records import SUSPECT, Cause
 
 _DRAW_EVERY = 1.0  # drawing holds up the event loop, which in a lone process also times the streams
 _PLAIN_EVERY = 10.0
-_WINDOW = 30  # seconds that rates and latencies look back
+_WINDOW = 30  # seconds that rates and latencies look back, at most
 _BAR = 24
 
 
@@ -42,6 +42,8 @@ class Progress:
         if now - self._drawn < _DRAW_EVERY:
             return
         self._drawn = now
+        while len(self._totals) > 1 and self._live.heading and self._totals[1][0] <= self._live.heading.start:
+            self._totals.popleft()  # an earlier leg's speed is not this one's
         self._totals.append((now, sum(each.requests for each in tallies), sum(each.output_tokens for each in tallies)))
         with suppress(OSError):  # a terminal that has gone must not end the run
             if self._console.is_terminal:
@@ -85,7 +87,7 @@ class Progress:
         return Text(f"{requests / seconds:,.1f} requests/s, {tokens / seconds:,.0f} tokens/s" if seconds else "")
 
     def _latency(self) -> Text:
-        since = self._live.now() - _WINDOW
+        since = self._totals[0][0]
         rows = [row for row in self._live.recent if row.ttft is not None and row.start + row.duration > since]
         timings = {"TTFT": [row.ttft for row in rows], "TPOT": [row.tpot for row in rows]}
         known = {name: sorted(each for each in values if each is not None) for name, values in timings.items()}

@@ -14,7 +14,7 @@ LEG = Heading(1, "load", "t", Pace(concurrency=8, duration=40))
 def watch(monkeypatch, capsys):
     """What is printed when these rows have come by each of these times."""
 
-    def play(rows, times, terminal=False, activity=LEG.title):
+    def play(rows, times, terminal=False, activity=LEG.title, leg=LEG):
         monkeypatch.setenv("TTY_COMPATIBLE", str(int(terminal)))
         monkeypatch.setenv("TERM", "xterm")
         monkeypatch.setenv("COLUMNS", "100")
@@ -23,6 +23,7 @@ def watch(monkeypatch, capsys):
         with Progress(live) as progress:
             progress.update()
             live.count(LEG, rows)
+            live.heading = leg
             for time in times:
                 live.now = lambda time=time: time
                 progress.update()
@@ -50,6 +51,12 @@ def test_a_stalled_server_shows_as_silent_and_not_with_its_old_speed(watch):
     last = watch(ROWS, range(1, 61)).splitlines()[-1]
     assert "0.0 requests/s" in last
     assert "no answer for 0:01:00" in last
+    assert "TTFT" not in last
+
+
+def test_a_new_stage_does_not_show_the_speed_of_the_one_before(watch):
+    last = watch(ROWS, range(1, 11), leg=Heading(2, "load", "t", LEG.pace, start=5)).splitlines()[-1]
+    assert "0.0 requests/s" in last
     assert "TTFT" not in last
 
 
