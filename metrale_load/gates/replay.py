@@ -1,7 +1,8 @@
 """Holds one conversation over a new document, then sends it again and again for the prefix cache to serve."""
 
+import json
+import secrets
 from dataclasses import replace
-from typing import Any
 
 from msgspec import structs
 
@@ -16,7 +17,7 @@ from scoring.wanted import Wanted, measured, right
 _BUDGET = 96  # about six times an answer, so that a runaway shows
 _RESERVE = len(TURNS) * (_BUDGET + 40) + 100  # the turns, and the chat template
 _BRANCH_BUDGET = 8
-_TOOL = tool("enter_code", "Enter a code to open a lock.", code="string")
+_TOOL = "enter_code"
 
 # Rounding flips only a near-tie between two tokens. So does sampling this cool, which leaves a clear lead alone.
 _RETRY_TEMPERATURE = 0.4
@@ -60,12 +61,13 @@ def _call(run: Run, server: Server, text: Document, rounds: range) -> Turn:
 
     def ask(id: str, question: str, budget: int, wanted: Wanted | None = None) -> Request:
         prompt = text.prompt(f"with tools {run.nonce}", question)
-        return chat(id, prompt, budget, thinking=False, about=wanted, tools=[_TOOL])
+        # Chat templates put tools first, so they too must be new to the server.
+        tools = [tool(_TOOL, f"For report {run.nonce}: enter a code to open a lock.", code="string")]
+        return chat(id, prompt, budget, thinking=False, about=wanted, tools=tools)
 
     *others, fact = text.facts
-    name = _TOOL["function"]["name"]
-    question = f"Call the tool {name} with the code of the {fact.thing}."
-    request = ask(TOOL_TURN, question, _BUDGET, Wanted((fact.code,), name, "code"))
+    question = f"Call the tool {_TOOL} with the code of the {fact.thing}."
+    request = ask(TOOL_TURN, question, _BUDGET, Wanted((fact.code,), _TOOL, "code"))
     [first] = run.leg(server, [request], role=Role.REFERENCE)
     if not right(first):
         return Turn(first)
@@ -81,9 +83,8 @@ def _call(run: Run, server: Server, text: Document, rounds: range) -> Turn:
 def _retry(run: Run, server: Server, turn: Turn) -> Exchange:
     """The turn again, so that no cache can serve it: by the server's own means, or else under a new title."""
     request, number = turn.reference.request, len(turn.retries) + 1
-    body: dict[str, Any] = request.body | {"temperature": _RETRY_TEMPERATURE, "seed": number}
+    body = request.body | {"temperature": _RETRY_TEMPERATURE, "seed": number}
     if not server.can_be_cold:
-        opening, *rest = body["messages"]
-        body["messages"] = [user(opening["content"].replace(run.nonce, f"{number}-{turn.id}-{run.nonce}")), *rest]
+        body = json.loads(json.dumps(body).replace(run.nonce, secrets.token_hex(8)))
     again = structs.replace(request, body=body)
     return run.leg(server, [again], role=Role.RETRY, number=number, fields=server.make_cold())[0]

@@ -89,8 +89,9 @@ class Turn:
 
     @property
     def _reference_suspect(self) -> bool:
-        """Later turns of the reference come from the cache themselves. Damage there would replay as invariant."""
-        went_wrong = self.id in TURNS[1:] and from_cache(self.reference) and not _sound(self.reference)
+        """The reference meets the cache too, and damage that it shares would replay as invariant."""
+        cached = self.reference.answer is not None and bool(self.reference.answer.cached_tokens)
+        went_wrong = self.id in TURNS and cached and not _sound(self.reference)
         return went_wrong and len(self.uncached) == len(self.retries) and all(map(_sound, self.retries))
 
     @property
