@@ -1,7 +1,7 @@
 """The rules that `isolation` and `load` share. They judge the legs that `metrale_load.gates.recheck` sends.
 
 canaries = assess(history, suspects, checked, wrong)
-if objection := canaries.objection():  # leak, corrupt-under-load, degraded; or unmeasured, vacuous
+if objection := canaries.objection():  # leak, corrupt-under-load, degraded; or unmeasured, too-few, vacuous
     ...
 else:
     summary = canaries.bound()
@@ -31,6 +31,7 @@ _NEXT_STEPS = {
     "corrupt-under-load": "Shrink it with `metrale-load repro`, or try the server without its prefix cache.",
     "degraded": "Read the server's log from when it turned, and see whether a restart cures it.",
     "unmeasured": "Fix the failing requests, then run it again.",
+    "too-few": "Run it again with more requests.",
     "vacuous": "Check the model and its chat template, or use a stronger model.",
 }
 
@@ -112,6 +113,9 @@ class Canaries:
             return "unmeasured", f"{tally.wrong} replies were wrong under load, and none was measured again alone."
         if self.closed <= self.sound / 2:
             return "unmeasured", "The opening canaries were not measured again at the end."
+        if tally.unsettled:
+            summary = f"{tally.counted} of {tally.checked} checked replies were wrong only under load"
+            return "too-few", f"{summary}, which is too many to pass and too few to fail: {_samples(self.corrupt)}."
         if at_least(tally.wrong, tally.checked, _UNRELIABLE) < FALSE_FAIL:
             summary = f"{tally.wrong} of {tally.checked} checked replies were wrong, and they are wrong alone too"
             return "vacuous", f"{summary}, so a fault could hide among them."

@@ -17,6 +17,7 @@ CHANCE_RATE = 0.001  # the share of checked replies that we let rounding make co
 CHANCE_SHARE = 0.2  # the share of a healthy server's suspects that may be right in every try
 SOUGHT_RATE = 0.01  # a fault this common must not be missed,
 MISS = 0.02  # more often than this
+_DOUBT = 0.05
 
 
 def right(request: Request, result: Result, nonce: str) -> bool | None:
@@ -50,15 +51,23 @@ class Tally:
         The first test protects a long run on a good model. The second protects a weak model, whose many mistakes
         bring many borderline ones with them.
         """
-        return (
-            at_least(self.estimate, max(self.checked, self.wrong), CHANCE_RATE) < FALSE_FAIL
-            and at_least(self.counted, self.retried, CHANCE_SHARE) < FALSE_FAIL
-        )
+        return self._too_common and at_least(self.counted, self.retried, CHANCE_SHARE) < FALSE_FAIL
+
+    @property
+    def unsettled(self) -> bool:
+        """It looks like a fault, with too few suspects to be sure. That is neither a fail nor a pass."""
+        return self._too_common and not self.corrupt and at_least(self.counted, self.retried, CHANCE_SHARE) < _DOUBT
 
     @property
     def just_short(self) -> bool:
         """Something counted: too little to fail, and too much to rule out a fault in 1% of replies."""
-        return bool(self.counted) and not self.corrupt and at_most(self.estimate, self.checked, SOUGHT_RATE) > MISS
+        if self.corrupt or self.counted <= CHANCE_SHARE * self.retried:
+            return False
+        return self.unsettled or at_most(self.estimate, self.checked, SOUGHT_RATE) > MISS
+
+    @property
+    def _too_common(self) -> bool:
+        return at_least(self.estimate, max(self.checked, self.wrong), CHANCE_RATE) < FALSE_FAIL
 
 
 def retrials(

@@ -52,10 +52,8 @@ class Recheck:
         for number in range(1, TRIES + 1):
             if not left:
                 return
-            exact = number == 1 and self._server.can_be_cold
-            fields = self._server.uncached() or (self._server.make_cold() if exact else {})
-            requests = [_again(each, exact, warm=number > 1) for each in left]
-            sent = self._run.leg(self._server, requests, role=RECHECK, number=number, fields=fields)
+            requests = [_again(each, self._server.uncached(), warm=number > 1) for each in left]
+            sent = self._run.leg(self._server, requests, role=RECHECK, number=number)
             self.tries += sent
             pairs = zip(left, sent, strict=True)
             left = [suspect for suspect, each in pairs if right(suspect.request, each.result, self._run.nonce)]
@@ -65,9 +63,10 @@ class Recheck:
         self._run.leg(self._server, self._openers, role=CLOSING)
 
 
-def _again(suspect: Exchange, exact: bool, warm: bool) -> Request:
-    body = dict(suspect.request.body)
-    if not exact:
+def _again(suspect: Exchange, uncached: dict[str, Any], warm: bool) -> Request:
+    """`uncached` must be new for each request, or one suspect would fill the cache for the next."""
+    body = suspect.request.body | uncached
+    if not uncached:
         first, *rest = body["messages"]
         body["messages"] = [first | {"content": _tagged(first.get("content"))}, *rest]
     if warm:
