@@ -23,5 +23,5 @@ targets:
     skip: needs a GPU
 gates:
   matrix:
-    long_context_tokens: 500 # the default of 4,000 takes minutes to read on one core
+    long_context_tokens: 250 # the default of 4,000 takes minutes to read on one core
     # baseline: baselines.json # made by the first run with --update-baseline

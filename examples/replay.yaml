@@ -7,5 +7,5 @@ targets:
     # extra_body: {cache_prompt: false}
 gates:
   replay:
-    rounds: 3
-    document_tokens: 500 # the default of 4,000 takes minutes to read on one core
+    rounds: 2
+    document_tokens: 250 # the default of 4,000 takes minutes to read on one core

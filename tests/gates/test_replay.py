@@ -32,7 +32,7 @@ def test_each_fault_gives_its_code(cli, sim, workers, fault, code, sample):
     done = cli("run", cli.plan({"t": server}, {"replay": SMALL}), *workers)
     assert done.ruling() == (1, "fail", code), done.output
     assert done.gate()["findings"][0]["sample"] == sample
-    assert "held in 8 tries without the cache" in done.gate()["summary"]
+    assert "held in 12 tries without the cache" in done.gate()["summary"]
 
 
 def test_a_fault_on_a_fifth_of_cache_hits_is_caught(cli, sim):

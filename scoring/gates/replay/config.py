@@ -10,8 +10,8 @@ from scoring.settings import Settings, TargetName
 TURNS = ("turn-1", "turn-2", "turn-3", "turn-4")
 TOOL_TURN = "tool-call"
 
-RETRIES = 8
-"""How often a suspect turn is asked again uncached. A near-tie falls the same way in all about once in a hundred."""
+RETRIES = 12
+"""How often a suspect turn is asked again uncached. A near-tie that holds 6 times in 10 holds in all 1 time in 500."""
 
 
 class Role(StrEnum):
