@@ -57,7 +57,7 @@ class Deck:
 
     def text_only(self, id: str, number: str = "") -> Request:
         number = number or self._numbers.pop()
-        prompt = f"{self.label()} The number on this card is {number}. What is the number on this card?"
+        prompt = f"{self.label()} The number on this card is {number}. What is it? Answer with just the number."
         return chat(id, prompt, BUDGET, thinking=False, about=Shown((number,), Form.TEXT))
 
     def after_filler(self, id: str, picture: Picture, tokens: int) -> Request:
