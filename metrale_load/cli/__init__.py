@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from metrale_load import __version__
-from metrale_load.cli import compare, demo, run, score, sim, soak, worker
+from metrale_load.cli import compare, demo, repro, run, score, show, sim, soak, worker
 from metrale_load.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -17,6 +17,8 @@ app.command()(soak.soak)
 app.command()(run.run)
 app.command()(worker.worker)
 app.command()(score.score)
+app.command()(show.show)
+app.command()(repro.repro)
 app.command(add_help_option=False, context_settings=sim.PASS_THROUGH)(sim.sim)
 
 

@@ -4,13 +4,16 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from metrale_load.report import prometheus, terminal, verdict_json
+from metrale_load.report import junit, markdown, page, prometheus, terminal, verdict_json
 from metrale_load.store.reader import StoredRun, open_run
 from scoring.verdict import Outcome
 
 FILES: dict[str, Callable[[StoredRun, Outcome], str]] = {
     "verdict.json": verdict_json.render,
     "metrics.prom": prometheus.render,
+    "junit.xml": junit.render,
+    "summary.md": markdown.render,
+    "report.html": page.render,
 }
 
 

@@ -1,15 +1,18 @@
 """The verdict, for a terminal or a CI log."""
 
 import shlex
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
+from metrale_load.report.ci_log import inert
+from metrale_load.report.evidence import cases_of, clip
 from metrale_load.text import one_line, visible
-from scoring.verdict import Outcome, Status, Table, Verdict
+from scoring.verdict import Outcome, Status, Table
 
 _STYLES = {Status.PASS: "bold green", Status.FAIL: "bold red", Status.UNPROVEN: "bold yellow", Status.SKIPPED: "dim"}
 _FINDINGS = 5
@@ -25,43 +28,56 @@ def console() -> Console:
     return plain
 
 
+def emit(pieces: Iterable[RenderableType]) -> None:
+    """Print each on a line of its own. Wrapping decides what starts a line, so the guard comes after it."""
+    out = console()
+    with out.capture() as capture:
+        for piece in pieces:
+            out.print(piece)
+    print(inert(capture.get()), end="", flush=True)
+
+
+def line(text: str, style: str = "") -> Text:
+    return Text(one_line(text), style)
+
+
 def status_text(status: Status) -> Text:
     return Text(status.upper(), _STYLES[status])
 
 
 def show_outcome(outcome: Outcome, folder: Path) -> None:
-    out = console()
-    for gate, verdict in outcome.gates.items():
-        show_verdict(out, gate, verdict, _FINDINGS)
-    out.print()
-    out.print(status_text(outcome.status), Text(visible(f"Run folder: {folder}")))
+    ending = [Text(), status_text(outcome.status) + line(f" Run folder: {folder}")]
+    ending.append(line(f"Report: {folder / 'report.html'}"))
     if any(verdict.findings for verdict in outcome.gates.values()):
-        out.print(Text(visible(f"Evidence: metrale-load show {shlex.quote(str(folder))}")))
+        ending.append(line(f"Evidence: metrale-load show {shlex.quote(str(folder))}"))
+    emit([*verdicts(outcome, _FINDINGS), *ending])
 
 
-def show_verdict(out: Console, gate: str, verdict: Verdict, most_findings: int) -> None:
-    out.print()
-    if verdict.table.rows:
-        out.print(_grid(verdict.table))
-    out.print(Text(f"{gate}:", "bold"), status_text(verdict.status), Text(f"({verdict.code})"))
-    out.print(Text(_indented(verdict.summary)))
-    for finding in verdict.findings[:most_findings]:
-        out.print(Text(one_line(f"  - {finding.sample}: {finding.detail}")))
-    if 0 < most_findings < len(verdict.findings):
-        out.print(Text(f"  - and {len(verdict.findings) - most_findings} more"))
-    if verdict.next_step:
-        out.print(Text(_indented(f"Next: {verdict.next_step}")))
+def verdicts(outcome: Outcome, most_findings: int) -> Iterator[RenderableType]:
+    cases = cases_of(outcome)
+    for gate, verdict in outcome.gates.items():
+        yield Text()
+        if verdict.table.rows:
+            yield _grid(verdict.table)
+        yield Text.assemble((f"{gate}:", "bold"), " ", status_text(verdict.status), line(f" ({verdict.code})"))
+        yield _indented(verdict.summary)
+        for case in [each for each in cases if each.gate == gate][:most_findings]:
+            yield line(f"  {case.number}. {case.finding.sample}: {clip(case.finding.detail, 1000)}")
+        if most_findings < len(verdict.findings):
+            yield Text(f"  and {len(verdict.findings) - most_findings} more")
+        if verdict.next_step:
+            yield _indented(f"Next: {verdict.next_step}")
 
 
-def _indented(text: str) -> str:
-    """Quoted lines are marked, so that none can pass for ours or for a CI runner's command."""
-    return "  " + visible(text).replace("\n", "\n  | ")
+def _indented(text: str) -> Text:
+    """Quoted lines are marked, so that none can pass for ours."""
+    return Text("  " + visible(text).replace("\n", "\n  | "))
 
 
 def _grid(table: Table) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for column in table.columns:
-        grid.add_column(Text(column), overflow="fold")
+        grid.add_column(line(column), overflow="fold")
     for row in table.rows:
-        grid.add_row(*(Text(one_line(field), _STYLES[field] if isinstance(field, Status) else "") for field in row))
+        grid.add_row(*(line(field, _STYLES[field] if isinstance(field, Status) else "") for field in row))
     return grid

@@ -1,7 +1,6 @@
 """verdict.json"""
 
-import json
-
+from metrale_load.report.ci_log import inert_json
 from metrale_load.store.reader import StoredRun
 from scoring.verdict import Outcome
 
@@ -20,4 +19,4 @@ def render(_run: StoredRun, outcome: Outcome) -> str:
         }
         for name, verdict in outcome.gates.items()
     }
-    return json.dumps({"status": outcome.status, "gates": gates}, indent=2, allow_nan=False) + "\n"
+    return inert_json({"status": outcome.status, "gates": gates}, indent=2) + "\n"

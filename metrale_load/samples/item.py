@@ -1,7 +1,6 @@
 """One item of a dataset, in any of its forms, as a request. What is wrong with it is a ValueError."""
 
 import json
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -10,10 +9,12 @@ import msgspec
 from msgspec import Struct
 
 from metrale_load.samples.chat import Message, system, user
+from scoring.expect import flaw
 from scoring.records import Expect, Request
 
 _ID_LIMIT = 256
 _OURS = ("model", "stream", "stream_options")
+_BUDGETS = ("max_tokens", "max_completion_tokens")
 _SPEAKERS = {
     **dict.fromkeys(("human", "user"), "user"),
     **dict.fromkeys(("gpt", "chatgpt", "assistant", "bard", "bing", "model"), "assistant"),
@@ -68,8 +69,10 @@ def as_request(item: object, default_id: str) -> Request:
         if not isinstance(prompt := fields.pop("prompt"), str) or not prompt.strip():
             raise ValueError("a prompt is a string that is not empty")
         fields["messages"] = [user(prompt)]
-    if not msgspec.convert(fields, _Chat).messages:
+    chat = msgspec.convert(fields, _Chat, strict=False)
+    if not chat.messages:
         raise ValueError("messages is empty")
+    fields |= {key: getattr(chat, key) for key in _BUDGETS if key in fields}  # tables export 64 as 64.0 or "64"
     return Request(name, {key: each for key, each in fields.items() if key not in _OURS}, expect=expect)
 
 
@@ -96,7 +99,7 @@ def _batch_body(fields: dict[str, Any]) -> dict[str, Any]:
 def _up_to_last_human(item: _ShareGpt) -> list[Message]:
     messages = [system(item.system)] if item.system else []
     for said in item.conversations:
-        if (role := _SPEAKERS.get(said.speaker.lower())) is None:
+        if (role := _SPEAKERS.get(said.speaker.strip().lower())) is None:
             raise ValueError(f"a turn is from {said.speaker!r}; write human, gpt or system")
         messages.append({"role": role, "content": said.value})
     while messages and messages[-1]["role"] != "user":
@@ -115,36 +118,35 @@ def _expect(given: object) -> Expect:
     if expect == Expect() or "" in (expect.contains, expect.regex):
         raise ValueError(f"{usage}, and an empty one would hold for any reply")
     try:
-        re.compile(expect.regex or "")
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"expect.regex is not a regular expression: {error}") from None
-    if expect.json_schema is not None:
-        try:
-            _check_schema(json.dumps(expect.json_schema))
-        except RecursionError:
-            raise ValueError("expect.json_schema is nested too deeply") from None
+        problem = flaw(Expect(regex=expect.regex))
+        if not problem and expect.json_schema is not None:
+            problem = _schema_flaw(json.dumps(expect.json_schema))
+    except (OverflowError, RecursionError):
+        problem = "regex or json_schema is too large or nested too deeply"
+    if problem:
+        raise ValueError(f"expect.{problem[:300]}")
     return expect
 
 
 @lru_cache(maxsize=1024)
-def _check_schema(text: str) -> None:
-    from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
+def _schema_flaw(text: str) -> str:
+    """Checking a schema takes a millisecond, and a dataset's items mostly share a few."""
     from referencing import Registry
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
     schema = json.loads(text)
-    try:
-        Draft202012Validator.check_schema({"$schema": schema.get("$schema", "")})
-        validator_for(schema, Draft202012Validator).check_schema(schema)
-        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-        for reference in _references(schema):
+    if not isinstance(schema.get("$schema", ""), str):
+        return "json_schema: $schema is not a string"
+    if problem := flaw(Expect(json_schema=schema)):
+        return problem
+    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+    for reference in _references(schema):
+        try:
             resolver.lookup(reference)
-    except SchemaError as error:
-        raise ValueError(f"expect.json_schema is not a schema: at {error.json_path}, {error.message[:200]}") from None
-    except Unresolvable as error:
-        raise ValueError(f"expect.json_schema refers to {error.ref!r}, which is not inside it") from None
+        except Unresolvable:
+            return f"json_schema refers to {reference!r}, which is not inside it"
+    return ""
 
 
 def _references(value: object) -> Iterator[str]:

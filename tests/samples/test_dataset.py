@@ -76,6 +76,12 @@ def test_a_conversation_is_sent_up_to_its_last_human_turn(load):
     assert [each["role"] for each in sample.body["messages"]] == ["system", "user", "assistant", "user"]
 
 
+@pytest.mark.parametrize("budget", [64.0, "64"])
+def test_a_budget_exported_from_a_table_is_sent_as_a_whole_number(load, budget):
+    [sample] = load({"prompt": "a", "max_tokens": budget})
+    assert repr(sample.body["max_tokens"]) == "64"
+
+
 def test_a_known_answer_is_kept_and_never_sent(load):
     schema = {"$ref": "#/$defs/n", "$defs": {"n": {"type": "integer"}}}
     expect = {"contains": "4", "regex": "^4$", "json_schema": schema}
@@ -91,7 +97,7 @@ def test_a_known_answer_is_kept_and_never_sent(load):
         ('{"id": "first", "prompt": "b"}', "'first' is already used on line 1"),
         ('{"prompt": "a", "prompt": "b"}', "'prompt' is repeated"),
         ('{"prompt": "a", "temperature": NaN}', "NaN is not a number"),
-        ('{"prompt": "a", "max_tokens": "64"}', "max_tokens"),
+        ('{"prompt": "a", "max_tokens": "many"}', "max_tokens"),
         ('{"question": "a"}', "this has 'question'"),
         ('{"prompt": "a", "messages": []}', "exactly one of"),
         ('{"prompt": " "}', "not empty"),
@@ -107,8 +113,8 @@ def test_a_known_answer_is_kept_and_never_sent(load):
         ('{"prompt": "a", "expect": {"contain": "b"}}', "unknown field `contain`"),
         ('{"prompt": "a", "expect": {"contains": ""}}', "any reply"),
         ('{"prompt": "a", "expect": {"regex": "("}}', "expect.regex"),
-        ('{"prompt": "a", "expect": {"json_schema": {"type": "int"}}}', "not a schema: at $.type"),
-        ('{"prompt": "a", "expect": {"json_schema": {"$schema": []}}}', "not a schema"),
+        ('{"prompt": "a", "expect": {"json_schema": {"type": "int"}}}', "expect.json_schema: 'int' is not valid"),
+        ('{"prompt": "a", "expect": {"json_schema": {"$schema": []}}}', "$schema is not a string"),
         ('{"prompt": "a", "expect": {"json_schema": {"$ref": "other.json"}}}', "not inside it"),
         ('{"prompt": "a", "expect": {"json_schema": {"items": {"$ref": "#/nowhere"}}}}', "not inside it"),
         pytest.param('{"a": ' + "[" * 100_000, "nested too deeply", id="deep"),
