@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from scoring.gates.media.config import OPENING, Form, Shown
 from scoring.gates.media.reading import is_slip, said
-from scoring.records import Exchange, Failure
+from scoring.records import Choice, Exchange, Failure
 
 ASKED_ALONE = 2
 """How often a picture must be read alone before a wrong answer to it is the server's fault."""
@@ -53,9 +53,13 @@ def unmeasured(exchange: Exchange) -> str:
     result = exchange.result
     if isinstance(result, Failure):
         return f"failed ({result})"
-    thought_aloud = "<think>" in result.text and "</think>" not in result.text
-    cut = result.finish == "length" and (thought_aloud or bool(result.choices[0].reasoning))
+    cut = any(_cut_while_thinking(choice) for choice in result.choices)
     return "spent its budget on thinking" if cut and not is_right(exchange) else ""
+
+
+def _cut_while_thinking(choice: Choice) -> bool:
+    thought_aloud = "<think>" in choice.text and "</think>" not in choice.text
+    return choice.finish == "length" and (thought_aloud or bool(choice.reasoning))
 
 
 def is_wrong(exchange: Exchange) -> bool:

@@ -264,6 +264,7 @@ def test_the_two_paths_must_both_be_right_at_a_known_and_equal_cost(blocking, st
     [
         (choices("4821", "1000"), None, "fail"),
         (choices("4821"), None, "fail"),
+        (Answer((Choice("4821"), Choice(reasoning="Hm", finish="length"))), None, "error"),
         (choices("4821"), choices("7350"), "skipped"),
         (REFUSED, REFUSED, "skipped"),
         (choices("4821"), SERVER_ERROR, "error"),
