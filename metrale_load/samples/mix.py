@@ -17,7 +17,7 @@ from scoring.records import Expect, Figures, Request
 _SWEEP_WORDS = 140  # with the rest of the prompt, past a boundary of blocks of 16, 32, 64 and 128 tokens
 _ROOM = 320  # tokens of context that a long canary needs beside its lead
 _CONVERSATIONS = 8
-# Of every 40 requests; the rest are short. Few are of a kind that cannot be checked, since they add nothing to the bound.
+# Of every 40 requests; the rest are short. What cannot be checked is rare, since it adds nothing to the bound.
 _RARE = (Kind.LONG, Kind.HOT, Kind.STOPPED, Kind.CUT, Kind.HUNG_UP, Kind.HUNG_UP, Kind.TOOL, Kind.THINKING)
 _CYCLE = 40
 _SENTENCES = {Kind.LONG: LONG_REPLY, Kind.HUNG_UP: 1}  # a hang-up needs a reply that lasts
