@@ -25,7 +25,6 @@ SERVER = ".tools/llama/bin/llama-server -m .tools/models/smollm2-135m.gguf --ali
 FLAGS = {
     "base": "",
     "again": "",
-    "hundred": "",
     "ub16": "-ub 16",
     "no-cont-batching": "--no-cont-batching",
     "no-flash": "-fa off",
@@ -44,14 +43,12 @@ TESTING = [
     *SETTING,
     ({"concurrency": [4]}, [("again", "ub16")]),
     ({"concurrency": [1]}, [("again", "ub16")]),
-    ({"concurrency": [4], "reference_concurrency": 1, "samples": 100}, [("hundred", "hundred")]),
 ]
 HEALTHY = {
     "Concurrency 1, twice": ("base@1", "again@1"),
     "Concurrency 1 and 4, with `-ub 16`": ("ub16@1", "ub16@4"),
     "Concurrency 4, twice": ("base@4", "again@4"),
     "Concurrency 1 and 4": ("base@1", "base@4"),
-    "Concurrency 1 and 4, 100 prompts": ("hundred@1", "hundred@4"),
     "Continuous batching on and off, at 4": ("base@4", "no-cont-batching@4"),
     "Cache off and on": ("base@1", "base@1 warm"),
     "Flash attention on and off": ("base@1", "no-flash@1"),
@@ -115,15 +112,16 @@ def report_pairs(legs: Legs) -> bool:
 
 
 def report_one_in_a_hundred(legs: Legs) -> None:
-    """Put one corrupt reply among the hundred healthy ones under load, in each place in turn."""
-    reference, healthy = legs["hundred@1"], legs["hundred@4"]
-    neighbours = [replace(each, result=healthy[n - 1].result) for n, each in enumerate(healthy)]
-    sources = {"The reply to another prompt": neighbours} | {title: legs[name] for title, (_, name) in FAULTY.items()}
+    """Judge each corrupt reply among 99 healthy ones. Those are from the noisy comparisons, so prompts recur."""
+    reference = legs["base@1"]
+    noisy = ("base@4", "base@1 warm", "no-flash@1", "q8-kv@1", "no-cont-batching@4")
+    healthy = [pair for name in noisy for pair in compare(reference, legs[name]).pairs][:99]
+    neighbours = [replace(each, result=legs["base@4"][n - 1].result) for n, each in enumerate(reference)]
+    sources = {"None": legs["base@4"], "The reply to another prompt": neighbours}
     print("\n| The one corrupt reply in 100 | Runs that fail |\n|---|---|")
-    for title, corrupt in sources.items():
-        runs = [[*healthy[:n], each, *healthy[n + 1 :]] for n, each in enumerate(corrupt)]
-        caught = sum(Weighing(compare(reference, leg).pairs).exceeds(BASE) for leg in runs)
-        print(f"| {title} | {caught} of {len(runs)} |")
+    for title, leg in (sources | {title: legs[name] for title, (_, name) in FAULTY.items()}).items():
+        caught = [Weighing([*healthy, pair]).exceeds(BASE) for pair in compare(reference, leg).pairs]
+        print(f"| {title} | {sum(caught)} of {len(caught)} |")
 
 
 def main() -> int:
