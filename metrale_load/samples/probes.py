@@ -10,7 +10,7 @@ from scoring.wanted import Wanted
 
 _QUESTIONS = {
     "capital": ("What is the capital of France?", ("Paris",)),
-    "week": ("How many days are in a week?", ("seven", "7")),
+    "planet": ("What is the largest planet?", ("Jupiter",)),
     "opposite": ("What is the opposite of hot?", ("cold", "cool")),
 }
 _TIMINGS = 3

@@ -8,7 +8,7 @@ from .skill import Skill
 
 _KNOWN = {
     "what is the capital of france": "The capital of France is Paris.",
-    "how many days are in a week": "There are seven days in a week.",
+    "what is the largest planet": "The largest planet is Jupiter.",
     "what is the opposite of hot": "The opposite of hot is cold.",
 }
 _SUM = re.compile(r"Python function (\w{1,64})\((\w{1,64}), (\w{1,64})\) that returns the sum")
