@@ -8,10 +8,12 @@ import msgspec
 from metrale_load import codec
 from metrale_load.client import wire
 from metrale_load.client.assembly import Assembly, as_chat, explain
+from metrale_load.client.runs import merged_run
 from scoring.records import Cause, Failure, Request, Result
 
 REPLY_LIMIT = 128 * 2**20
-_BATCH = 48  # reads held undecoded: decoding many at once is cheaper than one at a time
+_BATCH = 64  # reads held undecoded: decoding many at once is cheaper than one at a time
+_WORTH_MERGING = 16
 _IGNORED = (b":", b"event:", b"id:", b"retry:")
 
 _decode_event = msgspec.json.Decoder(wire.Chat).decode
@@ -70,6 +72,17 @@ class Reader:
         if not self._request.stream:
             self._line += reads
             return
+        if len(reads) >= _WORTH_MERGING and (merged := merged_run(reads)):
+            run, event = merged
+            self._read_each(reads[: run.start], times[: run.start])
+            reads, times, length = reads[run.start :], times[run.start :], run.stop - run.start
+            if not self._line and not self._data:
+                self._assembly.add(event)
+                self.outputs += times[:length]
+                reads, times, self._cr = reads[length:], times[length:], False
+        self._read_each(reads, times)
+
+    def _read_each(self, reads: list[bytes], times: list[float]) -> None:
         add, output, line, data = self._assembly.add, self.outputs.append, self._line, self._data
         chat = self._request.api == "chat"
         for read, at in zip(reads, times):  # noqa: B905 (`strict` costs more than a short reply's events)

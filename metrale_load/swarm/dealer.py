@@ -4,6 +4,7 @@ A ticket is dealt once. A worker that is lost may yet have sent what it held, so
 """
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -33,6 +34,7 @@ class _Hand:
 
     effort: Effort
     progressed: float
+    ready: bool
     slots: int = 0
     spare: int = 0  # tickets beyond its slots, so that a load stage never waits for the master
     owed: set[int] = field(default_factory=set)
@@ -43,26 +45,35 @@ class Dealer:
         self._job, self._roster, self._live = job, roster, live
         self._leg, self._pace = job.heading.id, job.heading.pace
         self._workload = job.source if isinstance(job.source, Workload) else None
-        closed_for = self._pace.duration if not self._pace.rate else None
-        self._until = job.heading.start + closed_for if closed_for else float("inf")
-        self._tickets = tickets_of(job)
-        self._next = next(self._tickets, None)
+        self._until: float | None = None
+        self._tickets: Iterator[Ticket] = iter(())
+        self._next: Ticket | None = None
         self._hands: dict[Member, _Hand] = {}
         self._efforts: list[Effort] = []
 
     def play(self) -> None:
         try:
-            for member in self._roster.gather(1, _RETURN):
-                self._hands[member] = _Hand(Effort(member.number, 0, 0, 0), self._live.now())
-                job = self._job
-                order = Order(self._live.now(), job.heading, job.endpoint, job.nonce, member.number, self._workload)
-                self._roster.send(member, order)
-            self._share_slots()
+            self._begin()
             while self._deal() or self._next:
                 self._listen(_POLL)
                 self._drop_the_lost()
         finally:
             self._wind_up()
+
+    def _begin(self) -> None:
+        job, now = self._job, self._live.now
+        for member in self._roster.gather(1, _RETURN):
+            self._hands[member] = _Hand(Effort(member.number, 0, 0, 0), now(), ready=self._workload is None)
+            self._roster.send(member, Order(now(), job.heading, job.endpoint, job.nonce, member.number, self._workload))
+        # A large dataset takes time to arrive, which must not count against the stage.
+        while not all(hand.ready for hand in self._hands.values()):
+            self._listen(_POLL)
+            self._drop_the_lost()
+        if self._pace.duration and not self._pace.rate:
+            self._until = now() + self._pace.duration
+        self._tickets = tickets_of(job, now())
+        self._next = next(self._tickets, None)
+        self._share_slots()
 
     def _share_slots(self) -> None:
         each, extra = divmod(self._pace.concurrency or 0, len(self._hands))
@@ -73,7 +84,7 @@ class Dealer:
     def _deal(self) -> bool:
         """Top every hand up, and say whether anything is still owed."""
         now = self._live.now()
-        if now >= self._until:
+        if self._until and now >= self._until:
             self._next = None
         dealt: dict[Member, list[Ticket]] = {member: [] for member in self._hands}
         if self._pace.rate:
@@ -113,7 +124,7 @@ class Dealer:
             needed = (item for ticket in tickets for item in source[ticket.position].media.items())
             media = {name: data for name, data in needed if name not in member.media}
             member.media.update(media)
-        self._roster.send(member, Deal(self._leg, hand.slots, tickets, media))
+        self._roster.send(member, Deal(self._leg, hand.slots, tickets, media, self._until))
 
     def _listen(self, timeout: float, stopping: bool = False) -> None:
         reports = self._roster.reports
@@ -127,7 +138,7 @@ class Dealer:
 
     def _record(self, member: Member, report: Report, stopping: bool) -> None:
         hand = self._hands[member]
-        hand.effort, hand.progressed = report.effort, self._live.now()
+        hand.effort, hand.progressed, hand.ready = report.effort, self._live.now(), True
         hand.owed.difference_update([row.position for row in report.rows])
         if self._workload:
             hand.spare = max(hand.slots, 4 * len(report.rows), hand.spare * 7 // 8)
@@ -141,7 +152,7 @@ class Dealer:
     def _drop_the_lost(self) -> None:
         overdue = self._live.now() - self._job.endpoint.timeout - _GRACE
         for member, hand in list(self._hands.items()):
-            if not member.present or (hand.owed and hand.progressed < overdue):
+            if not member.present or ((hand.owed or not hand.ready) and hand.progressed < overdue):
                 self._drop(member)
         if not self._hands:
             raise Halt("no-workers", "Every worker was lost. Check the load boxes and the network between them.")

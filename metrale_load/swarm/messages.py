@@ -52,6 +52,7 @@ class Deal(Struct, tag=True):
     slots: int
     tickets: list[Ticket]
     media: dict[str, str]  # what these tickets need and this worker has not had
+    until: float | None  # on the run's clock: when a closed loop of a set duration stops sending
 
 
 class Stop(Struct, tag=True):
@@ -67,6 +68,8 @@ class Pulse(Struct, tag=True):
 
 
 class Report(Struct, tag=True):
+    """The first one of a load stage is empty, and says that the worker is ready."""
+
     leg: int
     rows: list[Figures]
     kept: list[Kept]

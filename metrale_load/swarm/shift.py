@@ -24,6 +24,7 @@ from scoring.marks import mark
 from scoring.records import GAP_BOUNDS, SUSPECT, Cause, Failure, Figures, Request
 
 _GATHER = 0.05  # seconds that a load stage's rows wait for company
+_AFTER_FAILURE = 0.1  # seconds between a slot's failures: a dead server would fill the disk with them
 _KEPT = 500  # whole exchanges that a worker keeps in a load stage, for each mark and each cause
 _SAMPLED = 2000  # and one ordinary exchange in this many
 
@@ -46,11 +47,10 @@ class Shift:
         self._order, self._session, self._media, self._environment = order, session, media, environment
         self._epoch, self._lateness, self._tell = epoch, lateness, tell
         self._make = order.workload.maker(order.nonce) if order.workload else None
-        pace = order.heading.pace
-        self._until = epoch + order.heading.start + pace.duration if pace.duration and not pace.rate else float("inf")
+        self._until = float("inf")
         self._ready: SimpleQueue[Ticket] = SimpleQueue()
         self._scheduled: SimpleQueue[Ticket] = SimpleQueue()
-        self._pacer = gevent.spawn(self._pace) if pace.rate else None
+        self._pacer = gevent.spawn(self._pace) if order.heading.pace.rate else None
         self._rows: list[Figures] = []
         self._kept: list[Kept] = []
         self._unsent: list[int] = []
@@ -58,8 +58,12 @@ class Shift:
         self._timer: Any = None
         self._urgent = False
         self._began = monotonic(), process_time(), lateness()
+        if self._make:
+            self._report(always=True)
 
     def take(self, deal: Deal) -> None:
+        if deal.until:
+            self._until = self._epoch + deal.until
         queue = self._scheduled if self._pacer else self._ready
         for ticket in deal.tickets:
             queue.put(ticket)
@@ -83,11 +87,15 @@ class Shift:
             free_since = None
             while True:
                 ticket = self._ready.get()
-                if monotonic() < self._until:
-                    free_since = self._ask(ticket, free_since)
-                else:
+                if monotonic() >= self._until:
                     self._unsent.append(ticket.position)
+                    self._report_soon()
+                    continue
+                row, free_since = self._ask(ticket, free_since)
                 self._report_soon()
+                if row.cause and self._make and not self._pacer and row.duration < _AFTER_FAILURE:
+                    gevent.sleep(_AFTER_FAILURE - row.duration)
+                    free_since = None
         except Exception as error:
             logging.exception("A user failed")
             self._tell(Trouble(f"a bug in metrale-load ({error!r}); its log has the traceback"))
@@ -109,7 +117,7 @@ class Shift:
             if len(self.in_flight) + self._ready.qsize() > len(self.users) < most_users:
                 self._hire()
 
-    def _ask(self, ticket: Ticket, free_since: float | None) -> float:
+    def _ask(self, ticket: Ticket, free_since: float | None) -> tuple[Figures, float]:
         position, heading = ticket.position, self._order.heading
         request = self._make(position) if self._make else unpack(ticket.request or "", self._media.__getitem__)
         self.in_flight[position] = monotonic() - self._epoch
@@ -131,7 +139,7 @@ class Shift:
         )
         if row.ttft is not None:
             self._environment.stats.get(heading.gate, "TTFT").log(row.ttft * 1000, 0)  # type: ignore[arg-type]
-        return reply.done
+        return row, reply.done
 
     def _figures(self, ticket: Ticket, request: Request, reply: Reply, free_since: float | None) -> Figures:
         if ticket.due is None:
@@ -166,12 +174,12 @@ class Shift:
         elif self._timer is None:
             self._timer = gevent.spawn_later(_GATHER, self._report)
 
-    def _report(self, last: bool = False) -> None:
+    def _report(self, last: bool = False, always: bool = False) -> None:
         if self._timer is not None and self._timer is not gevent.getcurrent():
             self._timer.kill(block=False)
         rows, kept, unsent = self._rows, self._kept, self._unsent
         self._rows, self._kept, self._unsent, self._timer, self._urgent = [], [], [], None, False
-        if rows or unsent or last:
+        if rows or unsent or last or always:
             spent = map(sub, (monotonic(), process_time(), self._lateness()), self._began)
             self._tell(Report(self.leg, rows, kept, unsent, Effort(self._order.worker, *spent), last))
 

@@ -11,13 +11,13 @@ from metrale_load.swarm.messages import Ticket
 LEAD = 0.1  # seconds before an open loop's first arrival, for its tickets to reach the workers
 
 
-def tickets_of(job: Job) -> Iterator[Ticket]:
+def tickets_of(job: Job, start: float) -> Iterator[Ticket]:
     pace = job.heading.pace
     if not isinstance(job.source, Workload):
         return (Ticket(position, None, packed.text) for position, packed in enumerate(job.source))
     if pace.rate:
         total = pace.requests or max(1, round(pace.rate * (pace.duration or 0)))
-        dues = arrivals(Random(job.heading.id), total, job.heading.start + LEAD, total / pace.rate)
+        dues = arrivals(Random(job.heading.id), total, start + LEAD, total / pace.rate)
         return map(Ticket, count(), dues)
     return map(Ticket, range(pace.requests) if pace.requests else count())
 

@@ -86,6 +86,33 @@ def test_a_stream_cut_at_any_bytes_gives_the_same_reply(pieces, newline, pings, 
     assert len(reader.outputs) == len(pieces) + 2
 
 
+ODD_ONES = [
+    delta(content=""),
+    delta(reasoning="r"),
+    delta(content="a", reasoning="r"),
+    delta(index=1, content="b", finish="stop"),
+    delta(content="a", finish="length"),
+    delta(content="a").replace(b'"a"', b'"a","b"'),
+    delta(content="a").replace(b'"a"', b'"a\\"'),
+    delta(content="\ud83c"),
+    event(choices=[{"delta": {"content": "a"}, "logprobs": {"content": [{"token": "a", "logprob": -1}]}}]),
+    event(note={"content": "not output"}),
+    call("f", '{"content": "x"}'),
+    b"data: {",
+    b": ping\n\n",
+]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(ODD_ONES) | PIECES.map(lambda text: delta(content=text)), st.integers(1, 40)))
+)
+def test_events_read_as_a_run_give_what_they_give_one_by_one(runs):
+    reads = [each for each, times in runs for _ in range(times)] + [STOP]
+    apart, together = fed(*reads), fed(b"".join(reads))
+    assert apart.result() == together.result()
+    assert len(apart.outputs) == len(together.outputs)
+
+
 def test_a_stream_read_byte_by_byte_gives_the_same_reply():
     body = WHOLE.replace(b"\n", b"\r\n")
     assert read(*(body[n : n + 1] for n in range(len(body)))) == HELLO_ANSWER

@@ -1,0 +1,46 @@
+"""Reads a run of events that differ only in their text as one event.
+
+Most of a stream is such a run, and each event repeats some 200 bytes of id, model and framing around its token.
+Cutting those out with one `replace` costs a fraction of decoding them.
+"""
+
+import re
+
+import msgspec
+
+from metrale_load.client import wire
+
+_TEXT = re.compile(
+    rb'(data: ?\{[^\r\n]*?"(content|reasoning|reasoning_content)": ?")(?:[^"\\]|\\.)*("[^\r\n]*\r?\n\r?\n)'
+)
+_ALONE = {
+    "content": wire.Message(content="?"),
+    "reasoning": wire.Message(reasoning="?"),
+    "reasoning_content": wire.Message(reasoning_content="?"),
+}
+_decode_event = msgspec.json.Decoder(wire.Chat).decode
+_decode_texts = msgspec.json.Decoder(list[str]).decode
+
+
+def merged_run(reads: list[bytes]) -> tuple[slice, wire.Chat] | None:
+    """The reads that are one event each, shaped like the middle one and with output, and the event they add up to."""
+    if not (match := _TEXT.fullmatch(reads[len(reads) // 2])):
+        return None
+    before, channel, after = match[1], match[2].decode(), match[3]
+    start, end = 0, len(reads)
+    while not (reads[start].startswith(before) and reads[start].endswith(after)):
+        start += 1
+    while not (reads[end - 1].startswith(before) and reads[end - 1].endswith(after)):
+        end -= 1
+    try:
+        event = _decode_event(before[5:] + b"?" + after)
+        inside = b"".join(reads[start:end])[len(before) : -len(after)]
+        texts = _decode_texts(b'["%s"]' % inside.replace(after + before, b'","'))
+    except (ValueError, RecursionError):
+        return None
+    parts = event.choices or ()
+    only_text = len(parts) == 1 and parts[0].delta == _ALONE[channel] and not parts[0].logprobs
+    if not only_text or len(texts) != end - start or not all(texts):
+        return None
+    setattr(parts[0].delta, channel, "".join(texts))
+    return slice(start, end), event
