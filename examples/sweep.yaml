@@ -2,7 +2,6 @@
 targets:
   server:
     url: http://127.0.0.1:8000
-    extra_body: {ignore_eos: true}  # every reply runs to max_tokens, on vLLM, SGLang and llama.cpp
 gates:
   load:
     stages:
@@ -13,5 +12,4 @@ gates:
       - {concurrency: 256, duration: 2m}
     prompt_tokens: 512
     max_tokens: 128
-    canaries: 0  # with ignore_eos a canary cannot stop at its answer
     slo: {ttft_p99: 2s, tpot_p99: 50ms}

@@ -74,7 +74,7 @@ class Workload(Struct, frozen=True):
 
 def _canary(nonce: str, number: int, name: str, tag: str, lead: str | None, shared: list[Message]) -> Request:
     """A long one, which has a `lead`, reads the shared prefix too: cached blocks are where replies get mixed up."""
-    if lead is None:
-        return canary(nonce, number, id=name, lead=tag)
-    made = canary(nonce, number, id=name, lead=f"{tag}\n{lead}", reply_sentences=LONG_REPLY)
-    return replace(made, body=made.body | {"messages": shared + made.body["messages"]})
+    made = canary(nonce, number, id=name, lead=lead or "", reply_sentences=0 if lead is None else LONG_REPLY)
+    first, *rest = made.body["messages"]
+    turns = [user(f"{tag}\n{first['content']}"), *rest]
+    return replace(made, body=made.body | {"messages": turns if lead is None else shared + turns})

@@ -21,7 +21,7 @@ def test_prompts_and_codes_differ_from_the_start_across_stages_and_runs(length):
     workload = Workload(8, stages=2, prompt_tokens=(length,), canaries=0.25)
     sent = [each for nonce in "ab" for stage in (1, 2) for each in made(replace(workload, stage=stage), 100, nonce)]
     assert len({text(each)[:8] for each in sent}) == 400
-    assert len({each.expect.contains[:26] for each in sent if each.expect}) == 100
+    assert len({each.expect.contains[:20] for each in sent if each.expect}) == 100
 
 
 def test_trials_are_long_canaries_whose_codes_no_stage_has():

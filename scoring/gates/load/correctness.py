@@ -36,9 +36,10 @@ def correctness(config: Config, history: History, stages: Sequence[Measured], wh
     objection = canaries.objection()
     kind, turn = _turn(history, whole)
     if objection is None or objection.status is not Status.FAIL:
-        objection = _doubt(config, canaries, whole)
         if turn and turn.sure:
             objection = _degraded(turn, suspects)
+        elif not config.canaries:
+            objection = _doubt_without_canaries(canaries, whole)
     told = [f"Long canaries were left out: {each.why}." for each in history.noted(ShortOnly)]
     if not config.canaries:
         told.append("Correctness was not checked by canaries.")
@@ -85,17 +86,10 @@ def _degraded(turn: Turn, suspects: Sequence[Exchange]) -> Verdict:
     return Verdict(Status.FAIL, "degraded", "It stayed so to the end of the load.", step, findings=findings[:_SHOWN])
 
 
-def _doubt(config: Config, canaries: Canaries, whole: Tally) -> Verdict | None:
-    if config.canaries and (objection := canaries.objection()):
-        return objection
-    tally = canaries.tally
-    if tally.just_short and tally.counted > 1:
-        summary = f"{tally.counted} replies were wrong under load and right alone: too few to rule out rounding."
-        return Verdict(Status.UNPROVEN, "unmeasured", summary, "Run it for longer, or with more canaries.")
+def _doubt_without_canaries(canaries: Canaries, whole: Tally) -> Verdict | None:
+    """A dataset's known answers, and floods, are still checked."""
     judged = whole.checked if whole.marks[Mark.RIGHT] or whole.marks[Mark.WRONG] else whole.answered
-    if not config.canaries and whole.wrong > _TOLERATED * judged:
-        summary = (
-            f"{whole.wrong:,} of {judged:,} replies were wrong or degenerate, by the model's fault or the server's."
-        )
-        return Verdict(Status.UNPROVEN, "vacuous", summary, "Read them with `metrale-load show`, and turn canaries on.")
-    return None
+    if whole.wrong <= _TOLERATED * judged and not canaries.tally.unsettled:
+        return None
+    summary = f"{whole.wrong:,} of {judged:,} replies were wrong or degenerate, by the model's fault or the server's."
+    return Verdict(Status.UNPROVEN, "vacuous", summary, "Read them with `metrale-load show`, and turn canaries on.")

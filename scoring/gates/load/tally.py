@@ -4,12 +4,14 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from math import inf
 
-from scoring.gates.load.config import LATENCIES, Config, is_canary
+from scoring.gates.load.config import LATENCIES, Config, Limits, is_canary
 from scoring.gates.load.timeline import Timeline
-from scoring.records import SUSPECT, Cause, Figures, Mark
+from scoring.records import GAP_BOUNDS, SUSPECT, Cause, Figures, Mark
+
+_BATCH = 1000  # rows are read a column at a time, for speed
 
 
 def rank(percent: int, count: int) -> int:
@@ -63,45 +65,56 @@ class Tally:
         return sum(self.marks[each] for each in SUSPECT)
 
 
-def tally(rows: Iterable[Figures], config: Config) -> Tally:
-    total = Tally()
+def tally(figures: Iterable[Figures], config: Config) -> Tally:
+    total, stream = Tally(), iter(figures)
     ttfts, tpots, durations, lags = (array("d") for _ in range(4))
-    most_ttft, most_tpot, most_duration = (max(config.slo.on(each).values(), default=inf) for each in LATENCIES)
     first, last = inf, -inf
-    for row in rows:
-        if row.cause:
-            total.causes[row.cause] += 1
-            if row.cause is Cause.MISSING:
-                continue
-        first, last = min(first, row.start), max(last, row.start + row.duration)
-        lags.append(row.lag)
-        if row.cause:
-            total.first_error = min(total.first_error, row.start)
-            continue
-        total.marks[row.mark] += 1
-        if row.mark and is_canary(row.position, config.canaries):
-            timeline, bad = total.canaries, row.mark in SUSPECT
-        else:
-            timeline, bad = total.ordinary, row.ttft is None or row.mark is Mark.DEGENERATE
-        (timeline.bad if bad else timeline.good).append(row.start)
-        durations.append(row.duration)
-        if row.completion_tokens is None:
-            total.uncounted += 1
-        else:
-            total.output_tokens += row.completion_tokens
-        if row.ttft is None:
-            total.silent += 1
-            continue
-        ttfts.append(row.ttft)
-        if (tpot := row.tpot) is not None:
-            tpots.append(tpot)
-        for bucket, count in row.gaps.items():
-            total.gaps[bucket] += count
-        if row.ttft <= most_ttft and (tpot or 0) <= most_tpot and row.duration <= most_duration:
-            total.good += row.mark not in SUSPECT
-    total.span, total.lags = max(last - first, 0), _sorted(lags)
+    while rows := list(islice(stream, _BATCH)):
+        if failed := [row for row in rows if row.cause]:
+            total.causes.update(row.cause for row in failed if row.cause)
+            failed = [row for row in failed if row.cause is not Cause.MISSING]
+            total.first_error = min([total.first_error, *[row.start for row in failed]])
+        answered = [row for row in rows if not row.cause]
+        sent = answered + failed
+        first = min([first, *[row.start for row in sent]])
+        last = max([last, *[row.start + row.duration for row in sent]])
+        lags.fromlist([row.lag for row in sent])
+        durations.fromlist([row.duration for row in answered])
+        ttfts.fromlist([row.ttft for row in answered if row.ttft is not None])
+        tpots.fromlist([tpot for row in answered if (tpot := row.tpot) is not None])
+        _count(total, answered, config.slo)
+        _place(total, answered, config.canaries)
+    total.span, total.silent, total.lags = max(last - first, 0), len(durations) - len(ttfts), _sorted(lags)
     total.latencies = dict(zip(LATENCIES, map(_sorted, (ttfts, tpots, durations)), strict=True))
     return total
+
+
+def _count(total: Tally, answered: list[Figures], limits: Limits) -> None:
+    total.marks.update([row.mark for row in answered])
+    counts = [row.completion_tokens for row in answered]
+    total.uncounted += counts.count(None)
+    total.output_tokens += sum(filter(None, counts))
+    good = [row for row in answered if row.ttft is not None and row.mark not in SUSPECT]
+    for name in LATENCIES:
+        if loosest := max(limits.on(name).values(), default=0):
+            good = [row for row in good if (getattr(row, name) or 0) <= loosest]
+    total.good += len(good)
+    gaps = [0] * (len(GAP_BOUNDS) + 1)
+    for row in answered:
+        for bucket, count in row.gaps.items():
+            gaps[bucket] += count
+    total.gaps.update(dict(enumerate(gaps)))
+
+
+def _place(total: Tally, answered: list[Figures], share: float) -> None:
+    """On the timelines."""
+    degenerate = Mark.DEGENERATE
+    for row in answered:
+        if row.mark and is_canary(row.position, share):
+            timeline, bad = total.canaries, row.mark in SUSPECT
+        else:
+            timeline, bad = total.ordinary, row.ttft is None or row.mark is degenerate
+        (timeline.bad if bad else timeline.good).append(row.start)
 
 
 def combined(parts: Sequence[Tally]) -> Tally:

@@ -248,7 +248,7 @@ def test_a_leak_outranks_a_limit_and_fails_an_interrupted_soak():
     ("wrong", "right_alone", "expected"),
     [
         (6, True, ("fail", "corrupt-under-load")),
-        (3, True, ("unproven", "unmeasured")),
+        (3, True, ("unproven", "too-few")),
         (1, True, PASS),
         (6, False, PASS),
     ],
