@@ -45,7 +45,7 @@ class Live:
         self.leg_done += len(rows)
         self.gate_done += len(rows)
         self.recent.extend(rows)
-        if self.tallies[heading.gate].add(rows):
+        if self.tallies[heading.gate].add(heading.role, rows):
             self.answered_at = self.now()
 
     def in_flight(self) -> int:

@@ -3,7 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
+from scoring.canary import CLOSING, OPENING, RECHECK
+from scoring.gates.load import Role
 from scoring.records import GAP_BOUNDS, Cause, Figures, Mark
+
+# These legs ask alone, to learn what the model can do. A healthy server's model misses some, so only a leak counts.
+_REFERENCES = frozenset({OPENING, CLOSING, RECHECK, Role.TRIAL})
 
 
 def _ladder(lowest: int, highest: int) -> tuple[float, ...]:
@@ -37,16 +42,17 @@ class Tally:
         self.itl = Histogram(GAP_BOUNDS)
         self.duration = Histogram(_ladder(-2, 3))
 
-    def add(self, rows: Sequence[Figures]) -> int:
+    def add(self, role: str, rows: Sequence[Figures]) -> int:
         """Returns how many of them were answered."""
         self.requests += len(rows)
-        answered, gaps = len(rows), self.itl.counts
+        answered, gaps, marked = len(rows), self.itl.counts, role not in _REFERENCES
         for row in rows:
             if row.cause is not None:
                 self.causes[row.cause] += 1
                 answered -= 1
                 continue
-            self.marks[row.mark] += 1
+            if marked or row.mark is Mark.LEAK:
+                self.marks[row.mark] += 1
             self.prompt_tokens += row.prompt_tokens or 0
             self.output_tokens += row.completion_tokens or 0
             self.duration.add(row.duration)

@@ -36,8 +36,9 @@ class Prometheus:
         config = yaml.safe_load(path.read_text().replace("127.0.0.1:9646", target))
         config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
         path.write_text(yaml.safe_dump(config))
-        listen = f"--web.listen-address={self.url.removeprefix('http://')}"
-        await_ready(cli.spawn([debian("prometheus"), f"--config.file={path}", listen]), f"{self.url}/-/ready")
+        listen, storage = self.url.removeprefix("http://"), cli.cwd / "tsdb"
+        flags = [f"--config.file={path}", f"--web.listen-address={listen}", f"--storage.tsdb.path={storage}"]
+        await_ready(cli.spawn([debian("prometheus"), *flags]), f"{self.url}/-/ready")
         wait_until(lambda: self.values("up"), "Prometheus to begin scraping")
 
     def get(self, path, **parameters):
@@ -63,7 +64,7 @@ class Prometheus:
 @pytest.mark.real
 def test_every_query_of_the_dashboard_has_data_from_a_scraped_soak(cli, sim):
     target, began = f"127.0.0.1:{free_port()}", time.time()
-    server = sim("--ttft", "0.1", "--tpot", "0.01", "--fault", "http-500:0.2")
+    server = sim("--ttft", "0.1", "--tpot", "0.01", "--fault", "http-500:0.2", "--fault", "leak-text:0.5")
     prometheus = Prometheus(cli, target)
     options = ["--duration", "5s", "--concurrency", "8", "--max-tokens", "24", "--canaries", "0.3"]
     soak = cli.start("soak", server.url, *options, "--metrics", target)
@@ -84,12 +85,17 @@ def test_every_query_of_the_dashboard_has_data_from_a_scraped_soak(cli, sim):
     [verdict] = prometheus.get("query", query=prometheus.fill(PANELS["Verdict"]["targets"][0]["expr"]))["result"]
     assert verdict["metric"] == {"status": "fail"}
     assert shown["Requests", "Requests"] == [server.stats()["requests"]]
+    assert (
+        shown["Leaks", "Leaks"][0] + shown["Wrong replies", "Wrong replies"][0]
+        == done.gate()["metrics"]["wrong_replies"]
+    )
     assert shown["Errors", "Errors"][0] >= done.gate()["metrics"]["errors"] > 0
     assert 0 < max(shown["In flight", "in flight"]) <= max(shown["In flight", "planned"]) == 8
     assert min(shown["TTFT", "p50"]) >= 0.075  # the simulator's pace, less one bucket
 
     series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", DASHBOARD["templating"]["list"][1]["query"]).groups()
     assert prometheus.get(f"label/{label}/values", **{"match[]": series}) == [target]
+    assert prometheus.values('ALERTS{alertname="MetraleLoadLeak", alertstate="firing"}') == [1]
     names = set(prometheus.get("label/__name__/values"))
     assert set(re.findall(r"metrale_load_\w+", " ".join(rule["expr"] for rule in ALERTS))) <= names
     assert [rule["health"] for rule in prometheus.get("rules")["groups"][0]["rules"]] == ["ok"] * len(ALERTS)

@@ -39,6 +39,15 @@ def test_errors_are_counted_by_cause_and_suspect_replies_by_kind():
     assert series.total("errors_total", cause="timeout") == series.total("errors_total") == 1
 
 
+@pytest.mark.parametrize("role", ["opening", "trial", "recheck", "closing"])
+def test_what_the_model_misses_when_asked_alone_raises_no_alarm_but_a_leak_does(role):
+    live = Live()
+    live.count(Heading(1, "load", "t", Pace(1), role), [Figures(0, mark=mark) for mark in Mark])
+    series = scrape(live)
+    assert series.total("wrong_replies_total") == series.total("wrong_replies_total", kind="leak") == 1
+    assert (series.total("right_replies_total"), series.total("requests_total")) == (0, len(Mark))
+
+
 def test_a_failed_request_never_flatters_the_latency():
     series = counted(Figures(0, duration=0.001, cause=Cause.TRANSPORT), Figures(1, duration=2.0))
     assert (series.total("request_duration_seconds_count"), series.total("request_duration_seconds_sum")) == (1, 2)
