@@ -1,6 +1,6 @@
 """Whether a stage measured the server, or the driver."""
 
-from math import ceil
+from math import ceil, log
 
 from scoring.gates.load.tally import Tally, percentile
 from scoring.gates.load.wording import latency, moment
@@ -10,6 +10,8 @@ _FULL_CORE = 0.85
 _EASY_CORE = 0.6  # what the advice aims for
 _NOTICED = 0.1  # of the median TTFT
 _PROBE = 0.025  # Effort.late is summed over timers of this length
+_UNSEEN = 0.002  # and leaves out this much of each
+_SHORTEST = 0.5  # seconds: over less, a worker's CPU is mostly that of starting
 _LONG = 10.0  # seconds: in a shorter stage, one pause can move a median
 _JITTER_LONG, _JITTER_SHORT = 0.025, 0.25  # what a machine that is merely busy adds
 
@@ -17,9 +19,9 @@ _JITTER_LONG, _JITTER_SHORT = 0.025, 0.25  # what a machine that is merely busy 
 def saturation(leg: Leg, figures: Tally) -> str:
     """Why the driver is taken to have fallen behind. Empty if it kept up."""
     lag = percentile(figures.lags, 50) or 0.0
-    delay = max([lag, *map(_loop_delay, leg.efforts)])
+    delay = max([lag, *map(_steady_delay, leg.efforts)])
     measured = percentile(figures.latencies["ttft"] or figures.latencies["duration"], 50)
-    busiest = max((each.cpu / each.elapsed for each in leg.efforts if each.elapsed >= 1), default=0)
+    busiest = max(map(_cpu, leg.efforts), default=0)
     jitter = 0 if busiest >= _FULL_CORE else _JITTER_LONG if figures.span >= _LONG else _JITTER_SHORT
     if measured is None or delay <= max(jitter, _NOTICED * measured):
         return ""
@@ -27,6 +29,12 @@ def saturation(leg: Leg, figures: Tally) -> str:
         f"the driver ran {latency(delay)} behind, against a median TTFT of {latency(measured)}, with its busiest "
         f"worker at {busiest:.0%} of a core. {workers_needed(leg, figures)} workers, each with a free core, would do"
     )
+
+
+def blur(leg: Leg, percent: int) -> float:
+    """How much a late event loop may add to this percentile: a wait on the way out, and one on the way back."""
+    tail = -log(1 - percent / 100)  # of an exponential wait, in means
+    return max((min(2 * tail * _loop_delay(each), each.late) for each in leg.efforts), default=0)
 
 
 def workers_needed(leg: Leg, figures: Tally) -> int:
@@ -57,7 +65,16 @@ def gap(effort: Effort) -> float:
 
 
 def _loop_delay(effort: Effort) -> float:
-    """The mean lateness of a worker's timers, where it was behind most of the time."""
-    if effort.late <= effort.elapsed / 2:
-        return 0.0
+    """The mean lateness of a worker's timers."""
     return _PROBE * effort.late / max(effort.elapsed - effort.late, _PROBE)
+
+
+def _steady_delay(effort: Effort) -> float:
+    """That lateness, where no pause explains it: the worker had no CPU to spare, or was behind most of the time."""
+    if _cpu(effort) >= _FULL_CORE:
+        return _loop_delay(effort) + _UNSEEN
+    return _loop_delay(effort) if effort.late > effort.elapsed / 2 else 0.0
+
+
+def _cpu(effort: Effort) -> float:
+    return effort.cpu / effort.elapsed if effort.elapsed >= _SHORTEST else 0.0

@@ -34,7 +34,8 @@ def judge(config: Config, history: History) -> Verdict:
         objections.insert(0 if replies.objection.status is Status.FAIL else len(objections), replies.objection)
     verdict = _gravest(objections)
     firsts = {each.code: each for each in reversed(objections) if each.code in _ALWAYS_TOLD}
-    others = [each.summary for each in firsts.values() if each is not verdict]
+    told = [*firsts.values(), replies.objection if whole.answered else None]
+    others = [each.summary for each in told if each and each is not verdict]
     cached = "The dataset was sent as it is, so repeats may have met a warm cache." if config.dataset else ""
     rows = [
         _row(stage, config.slo, _gravest([*its, *_blame(stage, replies.objection)]).status)

@@ -88,13 +88,13 @@ class Measured:
             return
         value = percentile(values, percent) or 0.0
         told = f"{key} was {latency(value)}, above its limit of {latency(limit)}"
-        if self._our_doing(name, limit, value - limit, short=needed - unknown - within):
+        if self._our_doing(name, percent, limit, value - limit, short=needed - unknown - within):
             advice = f"{driver.workers_needed(self.leg, figures)} workers, each with a free core, would do"
             yield self._objection("driver-saturated", f"{told}, but the driver's own delays can explain that. {advice}")
         else:
             yield self._objection("slo", told)
 
-    def _our_doing(self, name: str, limit: float, excess: float, short: int) -> bool:
+    def _our_doing(self, name: str, percent: int, limit: float, excess: float, short: int) -> bool:
         """Whether the driver may have pushed as many as `short` requests past the limit."""
         figures, rate = self.figures, self.planned.rate
         if rate and name != "tpot":  # latency counts from the due time, so it includes our lag
@@ -102,6 +102,8 @@ class Measured:
             short -= sum(value is not None and value - lag <= limit < value for value, lag in timed)
         if name == "tpot":
             excess *= max(figures.output_tokens / figures.answered - 1, 1)
+        if excess <= driver.blur(self.leg, percent):
+            return True
         # A pause also stretches whatever was in flight.
         in_flight = self.planned.concurrency or ceil((rate or 0) * (percentile(figures.latencies["duration"], 50) or 0))
         paused = max((each.late for each in self.leg.efforts), default=0)

@@ -6,7 +6,7 @@ from datetime import timedelta
 def latency(seconds: float | None) -> str:
     if seconds is None:
         return "unknown"
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.2f} s"
+    return f"{round(seconds * 1000, 3):.3g} ms" if seconds < 0.9995 else f"{seconds:.2f} s"
 
 
 def moment(seconds: float) -> str:

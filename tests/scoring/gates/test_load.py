@@ -178,6 +178,7 @@ def test_a_lost_worker_is_reported_with_its_gap_and_hides_no_fault():
     [
         (rows(lag=3, ttft=3.1), Effort(0, 200, 198, 150), 4),  # it needed two cores
         (rows(lag=0.02), Effort(0, 100, 99, 0), 2),
+        (rows(ttft=0.015), Effort(0, 100, 99, 0), 2),  # its turns are too short for timers to show
         (rows(), Effort(0, 100, 20, 90), 2),  # starved of CPU
     ],
 )
@@ -216,6 +217,12 @@ def test_a_tail_that_a_pause_of_the_driver_explains_is_not_the_servers(planned, 
     assert ruling(verdict(stalled, planned=[planned], ttft_p99=1)) == ("fail", "slo")
 
 
+def test_a_limit_that_is_finer_than_the_drivers_own_delay_is_not_held_against_the_server():
+    lagging = stage(rows(9, ttft=0.03), efforts=[Effort(0, 9, 1, 3)])
+    assert ruling(verdict(lagging, ttft_p99=0.001)) == ("unproven", "driver-saturated")
+    assert ruling(verdict(stage(rows(9, ttft=0.3), efforts=lagging.efforts), ttft_p99=0.001)) == ("fail", "slo")
+
+
 def test_right_canaries_pass_with_their_bound_but_only_once_they_were_closed():
     legs = alone(OPENING), stage(canaried(3000))
     found = verdict(*legs, alone(CLOSING), canaries=0.1)
@@ -227,6 +234,9 @@ def test_right_canaries_pass_with_their_bound_but_only_once_they_were_closed():
 def test_a_model_that_cannot_repeat_a_code_is_measured_and_unproven():
     found = verdict(alone(OPENING, "tok tok"), stage(rows()), canaries=0.1)
     assert (ruling(found), found.values["requests"]) == (("unproven", "vacuous"), 100)
+    slow = verdict(alone(OPENING, "tok tok"), stage(rows()), canaries=0.1, ttft_p50=0.01)
+    assert ruling(slow) == ("fail", "slo")
+    assert found.summary.split(".")[0] in slow.summary
 
 
 def test_a_failed_opening_canary_is_one_more_error_where_errors_are_allowed():
