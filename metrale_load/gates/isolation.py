@@ -35,7 +35,7 @@ def drive(run: Run, config: Config) -> None:
     # The first part shows how long replies take, and so when to hang up on those of the second.
     early = max(config.concurrency, config.requests // 4)
     turn = early / config.requests
-    firsts, returns = mix.conversations(early * 2)
+    firsts, returns = mix.conversations(early)
     first_part = send(firsts + mix.batch(early - len(firsts), (0, turn), []), 1)
     timings = [each.figures for each in first_part if each.answer]
     _climb(run, server)

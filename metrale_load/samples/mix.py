@@ -15,12 +15,13 @@ from scoring.gates.isolation import Kind
 from scoring.records import Expect, Figures, Request
 
 _SWEEP_WORDS = 140  # with the rest of the prompt, past a boundary of blocks of 16, 32, 64 and 128 tokens
-_ROOM = 320  # tokens of context that a long canary needs beside its lead
+_ROOM = 400  # tokens of context that a long canary needs beside its lead
 _CONVERSATIONS = 8
 # Of every 40 requests; the rest are short. What cannot be checked is rare, since it adds nothing to the bound.
 _RARE = (Kind.LONG, Kind.HOT, Kind.STOPPED, Kind.CUT, Kind.HUNG_UP, Kind.HUNG_UP, Kind.TOOL, Kind.THINKING)
 _CYCLE = 40
 _SENTENCES = {Kind.LONG: LONG_REPLY, Kind.HUNG_UP: 1}  # a hang-up needs a reply that lasts
+_AGAIN = user("Again, please.")
 _RECORD = tool("record", "Records a code.", code="string")
 
 
@@ -61,12 +62,21 @@ class Mix:
                 requests.append(request)
         return requests[:size]
 
-    def conversations(self, requests: int) -> tuple[list[Request], list[Request]]:
-        """First turns, each with cache blocks of its own, and second turns that only the first can answer."""
-        firsts = [
-            self.one(Kind.FIRST_TURN, filler(self._random, 20)) for _ in range(min(_CONVERSATIONS, requests // 8))
-        ]
-        return firsts, [_second_turn(each) for each in firsts]
+    def conversations(self, room: int) -> tuple[list[Request], list[Request]]:
+        """First turns for a quarter of `room` at most, and second turns that only their history can answer."""
+        pairs = [self._conversation() for _ in range(min(_CONVERSATIONS, room // 4))]
+        return [first for first, _ in pairs], [second for _, second in pairs]
+
+    def _conversation(self) -> tuple[Request, Request]:
+        first = self.one(Kind.FIRST_TURN, filler(self._random, 20))  # the lead gives it cache blocks of its own
+        assert first.expect and first.expect.contains
+        asked, shown, question = first.body["messages"]
+        opening = [asked, shown, _AGAIN, shown, question]
+        second = first.body | {"messages": [*opening, assistant(first.expect.contains), _AGAIN]}
+        return (
+            replace(first, body=first.body | {"messages": opening}),
+            replace(first, id=f"{first.id}-return", body=second, about=Kind.RETURN),
+        )
 
     def _kinds(self, hang_ups: bool) -> Iterator[Kind]:
         kinds = [kind for kind in _RARE if kind not in self.lacking and (hang_ups or kind is not Kind.HUNG_UP)]
@@ -87,11 +97,3 @@ class Mix:
         first = like.ttft or 0.0
         start, end = (first, like.duration) if self._random.random() < 0.7 else (first / 2, first)
         return max(0.001, self._random.uniform(start, end))
-
-
-def _second_turn(first: Request) -> Request:
-    said = first.expect.contains if first.expect else None
-    messages = [*first.body["messages"], assistant(said or ""), user("Say the last code again.")]
-    own = Expect(contains=(said or "").removeprefix(f"{CODE_WORD} "))
-    body = first.body | {"messages": messages}
-    return replace(first, id=f"{first.id}-return", body=body, expect=own, about=Kind.RETURN)

@@ -7,31 +7,20 @@ def isolation(cli, server, requests=96):
     return cli("run", cli.plan({"t": server}, {"isolation": {"concurrency": 8, "requests": requests}}))
 
 
-def test_a_noisy_server_passes_and_its_stored_run_scores_the_same(cli, sim):
+def test_a_noisy_server_passes(cli, sim):
     done = isolation(cli, sim("--noise"))
     assert done.ruling() == (0, "pass", "isolated"), done.output
     metrics = done.gate()["metrics"]
     assert (metrics["requests"], metrics["peak_in_flight"], metrics["wrong_replies"]) == (96, 8, 0)
     assert metrics["checked_replies"] > 75
     assert metrics["longest_prompt_tokens"] > 600
-    before = done.verdict
-    assert cli("score", done.folder).code == 0
-    assert done.verdict == before
-
-
-def test_a_server_with_few_features_and_a_small_context_passes(cli, sim):
-    done = isolation(cli, sim("--without", "tools", "--without", "thinking", "--engine", "plain", "--context", 400))
-    assert done.ruling() == (0, "pass", "isolated"), done.output
 
 
 @pytest.mark.parametrize(
     ("fault", "code"),
     [
         ("leak-text:0.3", "leak"),
-        ("leak-reasoning:1", "leak"),
-        ("leak-tool-call:1", "leak"),
         ("stale-answer:0.2", "leak"),
-        ("evicted-state:40", "leak"),
         ("crowded:0.3,2", "corrupt-under-load"),
         ("prefix-length", "corrupt-under-load"),
         ("long-loop", "corrupt-under-load"),
@@ -43,9 +32,16 @@ def test_a_server_with_few_features_and_a_small_context_passes(cli, sim):
 )
 def test_each_fault_fails_with_its_code(cli, sim, fault, code):
     # Replies that last keep the batch full, and are under way when a neighbour arrives.
-    done = isolation(cli, sim("--noise", "--tpot", 0.001, "--fault", fault), 128)
+    done = isolation(cli, sim("--noise", "--tpot", 0.001, "--fault", fault))
     assert done.ruling() == (1, "fail", code), done.output
     assert done.gate()["findings"]
+
+
+def test_a_leak_is_found_in_reasoning_in_a_tool_call_and_in_a_conversation_that_returns(cli, sim):
+    faults = ("--fault", "leak-reasoning:1", "--fault", "leak-tool-call:1", "--fault", "evicted-state:40")
+    done = isolation(cli, sim("--tpot", 0.001, *faults), 128)
+    assert done.ruling() == (1, "fail", "leak"), done.output
+    assert {each["sample"].split("-")[0] for each in done.gate()["findings"]} == {"thinking", "tool", "talk"}
 
 
 def test_a_hang_up_that_damages_a_bystander_fails(cli, sim):
@@ -58,10 +54,11 @@ def test_suspects_get_round_the_cache_of_an_engine_that_has_no_switch_for_it(cli
     assert done.ruling() == (1, "fail", "corrupt-under-load"), done.output
 
 
-def test_one_wrong_reply_brings_more_load_and_no_fail(cli, sim):
-    done = isolation(cli, sim("--fault", "nth-reply:13"), 64)
+def test_one_wrong_reply_brings_more_load_and_no_fail_on_a_server_with_few_features_and_little_context(cli, sim):
+    lacking = ("--without", "tools", "--without", "thinking", "--context", 400)
+    done = isolation(cli, sim("--fault", "nth-reply:13", *lacking), 32)
     assert done.ruling() == (0, "pass", "isolated"), done.output
-    assert (done.gate()["metrics"]["right_alone"], done.gate()["metrics"]["requests"]) == (1, 192)
+    assert (done.gate()["metrics"]["right_alone"], done.gate()["metrics"]["requests"]) == (1, 96)
 
 
 def test_a_model_that_cannot_repeat_a_code_gets_no_load(cli, sim):

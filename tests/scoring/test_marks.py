@@ -46,7 +46,7 @@ def test_a_canary_is_right_only_with_its_whole_text():
     long = long_canary("run", 3)
     assert marked(CANARY, f'Of course! "{TEXT}"') is Mark.RIGHT
     assert marked(long, long.expect.contains) is Mark.RIGHT
-    assert marked(long, long.expect.contains.replace("near", "walrus", 1)) is Mark.WRONG
+    assert marked(long, long.expect.contains.replace("snow", "walrus", 1)) is Mark.WRONG
     assert marked(CANARY, TEXT[:-1]) is marked(CANARY, "") is Mark.WRONG
 
 

@@ -1,18 +1,19 @@
 """Giving back a code from an earlier turn. One in the question itself is given back by `text.repeat`."""
 
-import re
+from dataclasses import replace
 
 from ..answer import Answer
 from ..request import Request
 from .skill import Skill
+from .text import repeat
 
-_CODE = re.compile(r"\b[Cc]ode (?:is )?([A-Z0-9]{5,})")
 
-
-def last_code(request: Request) -> Answer | None:
-    if "last code" not in request.question or not (codes := _CODE.findall(request.text)):
+def again(request: Request) -> Answer | None:
+    """Does once more what the previous user turn asked it to repeat."""
+    asked = [message for message in request.messages if message.role == "user"]
+    if len(asked) < 2 or not request.question.lower().startswith("again"):
         return None
-    return Answer(f"The last code is {codes[-1]}.")
+    return repeat(replace(request, messages=(asked[-2],)))
 
 
-SKILLS: tuple[Skill, ...] = (last_code,)
+SKILLS: tuple[Skill, ...] = (again,)
