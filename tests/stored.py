@@ -1,7 +1,12 @@
 """Literal records as a run folder, for testing what reads one."""
 
+import io
+import random
+from base64 import b64encode
+
 import msgspec
 from msgspec.structs import replace
+from PIL import Image
 
 from metrale_load.plan import build
 from metrale_load.store.packing import pack
@@ -43,3 +48,13 @@ def store(folder, legs, *, gate="equivalence", notes=(), plan=None):
 def rule(monkeypatch, **verdicts):
     """Every stored run scores to these verdicts, so that outputs are tested apart from any judge."""
     monkeypatch.setattr(StoredRun, "outcome", lambda _: Outcome(verdicts))
+
+
+def static(side, kind="PNG"):
+    """A picture that does not compress."""
+    Image.frombytes("RGB", (side, side), random.Random(side).randbytes(3 * side**2)).save(data := io.BytesIO(), kind)
+    return f"data:image/png;base64,{b64encode(data.getvalue()).decode()}"
+
+
+def picture(url):
+    return {"type": "image_url", "image_url": {"url": url}}

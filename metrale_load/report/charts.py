@@ -44,7 +44,7 @@ def over_time(run: StoredRun) -> list[Chart]:
 
     def latency(name: str) -> dict[str, list[Point]]:
         def ms(its: Slice, percent: int) -> float | None:
-            seconds = percentile(sorted(getattr(its, name)), percent)
+            seconds = percentile(getattr(its, name), percent)
             return None if seconds is None else 1000 * seconds
 
         return {"p50": points(lambda its: ms(its, 50)), "p99": points(lambda its: ms(its, 99))}
@@ -55,11 +55,12 @@ def over_time(run: StoredRun) -> list[Chart]:
     step = _step((last - first) / size)
     marks = (n * step for n in range(math.ceil(first / size / step), int(last / size / step) + 1))
     ticks = [(across(each * size), f"{each:g} {unit}") for each in marks]
+    troubles = [name for name in ("failed", "wrong") if any(getattr(s, name) for its in stages for s in its)]
     series = {
         "Time to first token, ms": latency("ttft"),
         "Time per output token, ms": latency("tpot"),
         "Output tokens a second": {"tokens": rate("tokens")},
-        "Requests a second": {"all": rate("requests"), "failed": rate("failed"), "wrong": rate("wrong")},
+        "Requests a second": {"all": rate("requests")} | {name: rate(name) for name in troubles},
     }
     return _charts(series, ticks, [across(its[0].start) for its in stages[1:]])
 

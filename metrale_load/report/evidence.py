@@ -9,6 +9,7 @@ from typing import Any
 
 from metrale_load.store.reader import StoredRun
 from scoring.history import Heading
+from scoring.marks import foreign_codes
 from scoring.records import Cause, Exchange, Failure, Figures, Result
 from scoring.transcript import common_prefix
 from scoring.verdict import Finding, Outcome
@@ -98,6 +99,14 @@ def partings(texts: Sequence[str]) -> list[int | None]:
     """Where each reference parts from the first text, and the first from the first reference that does."""
     others = [common_prefix(texts[0], text) if text != texts[0] else None for text in texts[1:]]
     return [next((at for at in others if at is not None), None), *others]
+
+
+def marked_replies(exchanges: Sequence[Exchange], nonce: str) -> list[tuple[str, int | None]]:
+    """A finding's replies, each with the place to look at: a leaked code, or else the first difference."""
+    faulty, texts = exchanges[0], [reply_text(each.result) for each in exchanges]
+    if faulty.answer and (codes := foreign_codes(faulty.request, faulty.answer, nonce)):
+        return [(text, min((text.index(code) for code in codes if code in text), default=None)) for text in texts]
+    return list(zip(texts, partings(texts), strict=True))
 
 
 def clip(text: str, most: int) -> str:

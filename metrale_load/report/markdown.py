@@ -8,7 +8,7 @@ from metrale_load.store.reader import StoredRun
 from metrale_load.text import one_line
 from scoring.verdict import Outcome, Status, Table
 
-_SIGNS = {Status.PASS: "✅", Status.FAIL: "❌", Status.UNPROVEN: "⚠️", Status.SKIPPED: "⏭️"}
+_SIGNS: dict[str, str] = {Status.PASS: "✅", Status.FAIL: "❌", Status.UNPROVEN: "⚠️", Status.SKIPPED: "⏭️"}
 # Markup, maths, mentions, emoji names and the starts of bare links. No line begins with text that is not ours.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|~&#$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 _FINDINGS = 10
@@ -42,7 +42,7 @@ def _row(fields: Sequence[str]) -> str:
 
 
 def _cell(field: str) -> str:
-    return f"{_SIGNS[field]} {field}" if isinstance(field, Status) else _text(field)
+    return f"{_SIGNS[field]} {field}" if field in _SIGNS else _text(field)
 
 
 def _text(text: str, most: int = 400) -> str:

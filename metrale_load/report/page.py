@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from metrale_load.report import evidence
 from metrale_load.report.evidence import Case
@@ -53,7 +53,7 @@ def render(run: StoredRun, outcome: Outcome) -> str:
         optimized=False,
     )
     environment.filters |= {"clip": _clip, "quoted": shlex.quote}
-    environment.tests["status"] = lambda field: isinstance(field, Status)
+    environment.tests["status"] = lambda field: field in tuple(Status)
     cases = evidence.cases_of(outcome)
     return environment.get_template("page.html").render(
         run=run,
@@ -74,8 +74,9 @@ def _shown(value: object) -> object:
 
 
 def _clip(text: str, most: int) -> str:
-    """Counted as shown, where a control character takes several."""
-    return evidence.clip(text if len(text) > 20 * most else visible(text), most)
+    """Shorter still where escaping makes it swell."""
+    clipped = evidence.clip(text, most)
+    return clipped if len(escape(visible(clipped)).encode()) < 3 * most + 200 else evidence.clip(text, most // 3)
 
 
 def _charts(run: StoredRun, outcome: Outcome) -> dict[str, Any]:
@@ -103,12 +104,12 @@ def _exhibits(run: StoredRun, cases: list[Case]) -> dict[int, Exhibit]:
     for leg, its in by_leg.items():
         company = evidence.in_flight_with(run.figures(leg), [each[0].figures for each in its.values()])
         for (number, exchanges), others in zip(its.items(), company, strict=True):
-            exhibits[number] = Exhibit(_sides(exchanges, headings), timeline_of(run, exchanges[0], others))
+            sides = _sides(exchanges, headings, run.header.nonce)
+            exhibits[number] = Exhibit(sides, timeline_of(run, exchanges[0], others))
     return exhibits
 
 
-def _sides(exchanges: list[Exchange], headings: dict[int, Heading]) -> list[Side]:
-    texts = [evidence.reply_text(each.result) for each in exchanges]
+def _sides(exchanges: list[Exchange], headings: dict[int, Heading], nonce: str) -> list[Side]:
     asked = evidence.turns_of(exchanges[0].request.body)
     return [
         Side(
@@ -119,5 +120,5 @@ def _sides(exchanges: list[Exchange], headings: dict[int, Heading]) -> list[Side
             evidence.split_at(text, at, 2400),
             evidence.reply_facts(each.result),
         )
-        for each, text, at in zip(exchanges, texts, evidence.partings(texts), strict=True)
+        for each, (text, at) in zip(exchanges, evidence.marked_replies(exchanges, nonce), strict=True)
     ]

@@ -12,7 +12,7 @@ _FEWEST = 12  # requests in an average slice: with fewer, a line shows only chan
 
 @dataclass(slots=True)
 class Slice:
-    """The requests that ended between two times."""
+    """The requests that ended between two times. `slices_of` leaves their latencies sorted."""
 
     start: float = 0.0
     end: float = 0.0
@@ -40,9 +40,10 @@ def slices_of(rows: Iterable[Figures], start: float, most: int) -> list[Slice]:
     slices: list[Slice] = []
     width, last, busy = _NARROWEST, 0.0, 0.0
     for row in rows:
-        if row.cause is Cause.MISSING:
+        if row.cause and row.cause is Cause.MISSING:  # looking up an enum's member is slow
             continue
-        at = max(row.start + row.duration - start, 0.0)
+        if (at := row.start + row.duration - start) < 0:
+            at = 0.0
         if at >= last:
             last = at
             while at >= most * width:
@@ -69,6 +70,7 @@ def slices_of(rows: Iterable[Figures], start: float, most: int) -> list[Slice]:
         slices[-2].absorb(slices.pop())  # the last is only partly covered
     for number, each in enumerate(slices):
         each.start, each.end = start + number * width, start + (number + 1) * width
+        each.ttft, each.tpot = array("f", sorted(each.ttft)), array("f", sorted(each.tpot))
     if slices:
         slices[-1].end = start + max(last, 1e-6)
     return slices

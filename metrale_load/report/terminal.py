@@ -14,7 +14,12 @@ from metrale_load.report.evidence import cases_of, clip
 from metrale_load.text import one_line, visible
 from scoring.verdict import Outcome, Status, Table
 
-_STYLES = {Status.PASS: "bold green", Status.FAIL: "bold red", Status.UNPROVEN: "bold yellow", Status.SKIPPED: "dim"}
+_STYLES: dict[str, str] = {
+    Status.PASS: "bold green",
+    Status.FAIL: "bold red",
+    Status.UNPROVEN: "bold yellow",
+    Status.SKIPPED: "dim",
+}
 _FINDINGS = 5
 
 
@@ -79,5 +84,5 @@ def _grid(table: Table) -> Grid:
     for column in table.columns:
         grid.add_column(line(column), overflow="fold")
     for row in table.rows:
-        grid.add_row(*(line(field, _STYLES[field] if isinstance(field, Status) else "") for field in row))
+        grid.add_row(*(line(field, _STYLES.get(field, "")) for field in row))
     return grid

@@ -98,9 +98,8 @@ def _case(run: StoredRun, case: Case, most: int) -> Iterator[RenderableType]:
     if not (exchanges := case.exchanges(run)):
         return
     headings = {each.id: each for each in run.headings()}
-    texts = [evidence.reply_text(each.result) for each in exchanges]
     asked = None
-    for each, text, at in zip(exchanges, texts, evidence.partings(texts), strict=True):
+    for each, (text, at) in zip(exchanges, evidence.marked_replies(exchanges, run.header.nonce), strict=True):
         if asked != (asked := evidence.turns_of(each.request.body)):
             yield from _request(headings[each.leg].envelope.wrap(each.request), most)
         yield from _reply(evidence.origin(headings[each.leg]), text, at, evidence.reply_facts(each.result), most)
@@ -129,7 +128,7 @@ def _quoted(before: str, word: str = "", after: str = "") -> Text:
 
 def _timeline(run: StoredRun, faulty: Exchange, others: Sequence[Figures]) -> Iterator[Text]:
     timeline = timeline_of(run, faulty, others)
-    yield line(f"  in flight with it: {timeline.others or 'nothing'}", "cyan")
+    yield line(f"  in flight at some time with it: {timeline.others or 'nothing'}", "cyan")
     for bar in timeline.bars if others else ():
         start, output, end = (round(each * _WIDTH / 100) for each in (bar.start, bar.output, bar.end))
         drawn = f"{' ' * start}{'.' * (output - start)}{'=' * max(end - output, 1)}".ljust(_WIDTH + 1)

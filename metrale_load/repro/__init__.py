@@ -19,7 +19,7 @@ from metrale_load.store.reader import open_run
 from scoring.verdict import Status, named
 
 _NOISE = (
-    "A healthy server's rounding can change a reply in a batch or on a cache hit, and that may be all this is: "
+    "A healthy server's rounding can change a reply in a batch, on a cache hit or between builds, and that may be all: "
     "`metrale-load compare --tolerant` tells rounding from faults."
 )
 
@@ -47,7 +47,7 @@ def reproduce(folder: Path, which: str | None, target: Target, timeout: float, b
     if (found := search.found) is None:
         _say("CANNOT TELL. It did not recur, but:" if search.doubts else "NOT REPRODUCED.", *search.doubts)
         if not search.doubts:
-            _say("A rare fault, or one that needs a long history, can stay away in so few tries.")
+            _say(f"It may still need a longer history, or come in under {search.bound:.0%} of tries.")
         if not sender.salted and scene.before:
             _say("The tries shared the server's prefix cache, which can hide a fault of that cache.")
         return Status.UNPROVEN if search.doubts else Status.PASS

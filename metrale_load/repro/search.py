@@ -11,7 +11,8 @@ from metrale_load.repro.sender import Sender, Spent, Try
 from metrale_load.repro.signs import Examiner, Sign
 from scoring.records import Failure
 
-_LOOKS = 4  # tries of each arrangement, before it counts as harmless
+_LOOKS = 4  # the first tries of each arrangement
+_MOST_LOOKS = 60  # enough to see a fault that comes once in 20
 _COUNTED = 10  # tries of what is left, for its rate
 _MISS = 0.05  # the chance that shrinking keeps a request only because the fault stayed away
 _MOST_TRIES = 8
@@ -23,8 +24,8 @@ class Found:
     arrangement: Arrangement
     hits: list[Try]
     tries: int
+    noisy: bool  # rounding may be all that changed its reply, until a control shows otherwise
     minimal: bool = False
-    noisy: bool = False  # rounding may be all that changed its reply
     cautions: list[str] = field(default_factory=list)
 
     @property
@@ -43,6 +44,7 @@ class Search:
     def __init__(self, scene: Scene, sender: Sender, tell: Callable[[str], None]) -> None:
         self.found: Found | None = None
         self.doubts: list[str] = []
+        self.looked = 0  # tries that every arrangement has had
         self.examiner = Examiner(scene, [])
         self._scene, self._sender, self._tell = scene, sender, tell
 
@@ -59,30 +61,44 @@ class Search:
         except KeyboardInterrupt:
             self.doubts.append("It was interrupted.")
 
+    @property
+    def bound(self) -> float:
+        """A fault that came more often than this would all but surely have shown."""
+        return float(1 - _MISS ** (1 / self.looked))
+
     def _look(self) -> None:
-        looks: list[list[Try]] = []
-        for arrangement in self._scene.arrangements():
-            looks.append(tries := self._repeat(arrangement, _LOOKS))
-            if not arrangement.others:
-                self.examiner = Examiner(self._scene, tries)
-            if not (signs := self.examiner.signs()):
-                self.doubts.append("The faulty reply reads like the sound one, so repro cannot tell it when it comes.")
-                return
-            self.found = self._first_seen(signs, tries)
-            self._tell(f"Sent {arrangement}: recurred in {len(self.found.hits) if self.found else 0} of {len(tries)}")
-            if self.found:
-                return
-        for tries in looks if Sign.LEAK in signs else ():
+        """Every arrangement a few times, and again for a rare fault, while half of the budget is left to shrink it."""
+        looks: dict[Arrangement, list[Try]] = {each: [] for each in self._scene.arrangements()}
+        times, cost = _LOOKS, sum(len(each.others) + 1 for each in looks)
+        while times > 0:
+            for arrangement, tries in looks.items():
+                tries += self._repeat(arrangement, times)
+                if not arrangement.others:
+                    self.examiner = Examiner(self._scene, tries)
+                if not (signs := self.examiner.signs()):
+                    self.doubts.append("The faulty reply reads like the sound one, so repro cannot recognise it.")
+                    return
+                self.found = found = self._first_seen(signs, tries)
+                self._tell(f"Sent {arrangement}: recurred in {len(found.hits) if found else 0} of {len(tries)}")
+                if found:
+                    return
+            self.looked += times
+            failing = any(isinstance(each.result, Failure) or each.failures for its in looks.values() for each in its)
+            room = (self._sender.budget // 2 - self._sender.sent) // cost
+            times = 0 if failing else min(3 * self.looked, _MOST_LOOKS - self.looked, room)
+        for tries in looks.values() if Sign.LEAK in signs else ():
             if found := self._first_seen([Sign.OLD_LEAK], tries):
                 found.cautions.append("That request is not in the script. Restart the server and try again to find it.")
                 self.found = found
                 return
-        self._doubt([each for tries in looks for each in tries], signs)
+        self._doubt([each for tries in looks.values() for each in tries], signs)
 
     def _first_seen(self, signs: list[Sign], tries: list[Try]) -> Found | None:
         arrangement = tries[0].arrangement
+        # Other gates record a reply for being wrong; equivalence does for merely being different.
+        mere = [Sign.CHANGE, *[Sign.RECORDED] * (self._scene.heading.gate == "equivalence")]
         seen = ((sign, self._hits(sign, tries)) for sign in signs)
-        return next((Found(sign, arrangement, hits, len(tries)) for sign, hits in seen if hits), None)
+        return next((Found(sign, arrangement, hits, len(tries), sign in mere) for sign, hits in seen if hits), None)
 
     def _doubt(self, tries: list[Try], signs: list[Sign]) -> None:
         results = [result for each in tries for result in (each.result, *each.failures)]
@@ -114,6 +130,8 @@ class Search:
             if size == 1 and not dropped:
                 break
         found.minimal = True
+        if patience == _MOST_TRIES and len(found.arrangement.others) > 1:
+            found.cautions.append("It is rare, so some of these may have been kept by chance.")
 
     def _count(self, found: Found) -> None:
         """Fresh tries, since those that guided the search were picked for showing the fault."""
@@ -128,10 +146,10 @@ class Search:
     def _control(self, found: Found) -> None:
         """Are these requests to blame, or would it happen anyway?"""
         if not found.arrangement.others:
+            if found.rate < 1:
+                found.cautions.append("It comes and goes alone. Check that nothing else is using the server.")
             return
-        # Other gates record a reply for being wrong; equivalence does for merely being different.
-        if found.sign is Sign.CHANGE or (found.sign is Sign.RECORDED and self._scene.heading.gate == "equivalence"):
-            found.noisy = True  # until shown otherwise
+        if found.noisy:
             found.noisy, told = weigh_noise(self._scene, self._sender, self.examiner, found.arrangement, found.rate)
             found.cautions += told
         if hits := self._hits(found.sign, self._repeat(Arrangement(), _COUNTED)):

@@ -1,39 +1,31 @@
 import io
 import random
 import re
-from base64 import b64decode, b64encode
+from base64 import b64decode
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from metrale_load.report import conclude
 from metrale_load.report.evidence import in_flight_with, partings, split_at
+from metrale_load.report.page import render
 from metrale_load.report.pictures import Album
 from metrale_load.report.slices import slices_of
 from metrale_load.samples.chat import chat, user
+from metrale_load.store.reader import open_run
+from scoring.codes import code
 from scoring.gates import GATES
 from scoring.history import Leg
 from scoring.records import Cause, Figures, Mark
 from scoring.verdict import Finding, Metric, Status, Table, Verdict
 from tests.records import exchange, leg
-from tests.stored import rule, store
+from tests.stored import NONCE, picture, rule, static, store
 
 
 def page_of(folder):
-    conclude(folder)
-    return (folder / "report.html").read_text(encoding="utf-8")
-
-
-def static(side, kind="PNG"):
-    """A picture that does not compress."""
-    Image.frombytes("RGB", (side, side), random.Random(side).randbytes(3 * side**2)).save(data := io.BytesIO(), kind)
-    return f"data:image/png;base64,{b64encode(data.getvalue()).decode()}"
-
-
-def picture(url):
-    return {"type": "image_url", "image_url": {"url": url}}
+    with open_run(folder) as run:
+        return render(run, run.outcome())
 
 
 def test_a_finding_has_its_image_its_replies_marked_and_what_was_in_flight(tmp_path, monkeypatch):
@@ -49,8 +41,15 @@ def test_a_finding_has_its_image_its_replies_marked_and_what_was_in_flight(tmp_p
     assert not re.search(r'(src|href)="(?!data:|#)|url\(|@import', page)
 
 
+def test_in_a_leak_the_foreign_code_is_what_is_marked(tmp_path, monkeypatch):
+    theirs = code(NONCE, 1)
+    its = leg([exchange("victim", f"My story. {theirs} ends."), exchange(theirs, f"Code {theirs}")])
+    rule(monkeypatch, isolation=Verdict(Status.FAIL, "leak", "", findings=[Finding.of("leak", "", *its.exchanges)]))
+    assert re.findall("<mark>(.*?)</mark>", page_of(store(tmp_path, [its]))) == [theirs, theirs]
+
+
 def test_the_page_stays_under_5_mb_with_hundreds_of_findings_long_replies_and_large_images(tmp_path, monkeypatch):
-    long, large = "<\0" * 5000, static(600)
+    long, large = "'<" * 5000, static(600)
     assert len(large) > 2**20
     turns = [user([picture(large), picture(large), {"type": "text", "text": long}])] + [user(long)] * 8
     its = leg([exchange(chat(f"s{n}", [*turns, user(str(n))], 8, stop=long), long + str(n)) for n in range(3)])

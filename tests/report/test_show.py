@@ -59,7 +59,7 @@ def test_json_has_each_body_as_it_was_sent(folder, capsys):
 
 @pytest.mark.parametrize("as_json", [False, True])
 def test_an_unknown_sample_is_refused_with_those_there_are(folder, as_json):
-    with pytest.raises(InputError, match="no sample 's2'. It has s1, beside, long-gone"):
+    with pytest.raises(InputError, match=r"no sample 's2'\. It has s1, beside, long-gone"):
         show(folder, "s2", as_json)
 
 

@@ -106,7 +106,7 @@ def puppet():
 def repro(tmp_path, monkeypatch, capsys):
     """Of a run whose one finding is the last exchange of `its`."""
 
-    def attempt(url, its, sound=None, budget=500, which=None, key=None, **stored):
+    def attempt(url, its, sound=None, budget=360, which=None, key=None, **stored):
         others = [leg([replace(its.exchanges[-1], result=answer(sound))], target="sync")] if sound else []
         finding = Finding.of("fault", "it went wrong", its.exchanges[-1], *(each.exchanges[0] for each in others))
         rule(monkeypatch, equivalence=Verdict(Status.FAIL, "fault", "", findings=[finding]))
@@ -155,8 +155,20 @@ def test_a_failed_request_recurs_by_failing_the_same_way(repro, puppet, tmp_path
     assert run_script(tmp_path / "repro-1.sh")[0] == 1
 
 
+def test_a_reply_that_is_merely_different_alone_comes_with_a_word_on_rounding(repro, puppet):
+    status, output = repro(puppet(lambda *_: "spoilt").url, in_turn(["a"], "spoilt"), "fine")
+    assert (status, "Sent alone" in output, "rounding" in output) == (Status.FAIL, True, True)
+
+
+def test_a_rare_fault_is_found_by_trying_for_longer(repro, puppet):
+    server = puppet(lambda *_: "spoilt" if len(server.seen) == 20 else "fine")
+    status, output = repro(server.url, in_turn(["a"], "spoilt"), "fine")
+    assert (status, "in 1 of 70 tries" in output) == (Status.FAIL, True), output
+
+
 def test_a_mended_server_does_not_reproduce_it(repro, puppet, tmp_path):
     status, output = repro(puppet(lambda *_: "fine").url, in_turn(["a", "b"], "spoilt"), "fine")
+    assert "0 of 60" in output and "under 5% of tries" in output
     assert (status, "NOT REPRODUCED" in output, (tmp_path / "repro-1.sh").exists()) == (Status.PASS, True, False)
 
 
@@ -165,8 +177,8 @@ def test_a_mended_server_does_not_reproduce_it(repro, puppet, tmp_path):
     [
         (lambda *_: None, 500, "requests failed"),
         (lambda prompt, _: None if prompt == "a" else "fine", 500, "4 requests failed"),
-        (lambda *_: os.urandom(8).hex(), 500, "a different reply from try to try"),
-        (lambda *_: "a third", 500, "neither the faulty reply"),
+        (lambda *_: os.urandom(8).hex(), 20, "a different reply from try to try"),
+        (lambda *_: "a third", 20, "neither the faulty reply"),
         (lambda *_: "fine", 7, "budget of 7 requests ran out"),
     ],
 )
@@ -179,7 +191,7 @@ def test_what_was_not_tried_properly_is_never_called_mended(repro, puppet, say, 
 
 def test_batch_noise_is_not_taken_for_the_fault(repro, sim):
     asked = [exchange(chat(f"s{n}", f"Tell story {n}.", 200), "spoilt") for n in range(4)]
-    status, output = repro(sim("--noise", "--ttft", 0.06).url, leg(asked, concurrency=4), "fine")
+    status, output = repro(sim("--noise", "--ttft", 0.06).url, leg(asked, concurrency=4), "fine", 200)
     # Noise forks a reply only now and then, and which tries it forks depends on their order of arrival.
     assert status is not Status.FAIL, output
     assert "rounding" in output or "NOT REPRODUCED" in output
@@ -199,7 +211,7 @@ def test_a_stage_kept_as_figures_is_made_again_from_its_workload_or_said_to_be_l
     its = type(whole)(whole.heading, whole.exchanges[-1:], whole.figures)
     server = puppet(lambda *_: "fine")
     notes = [Workload(9), workload] if noted else [Workload(9)]
-    _, output = repro(server.url, its, "fine", notes=notes)
+    _, output = repro(server.url, its, "fine", 20, notes=notes)
     prompts = {each.body["messages"][-1]["content"] for each in made[0 if noted else -1 :]}
     assert {prompt for _, prompt in server.seen} == prompts
     assert ("3 of the requests around it are not in the run" in output) is not noted
@@ -224,7 +236,7 @@ def test_nothing_of_the_stored_plan_is_run_or_sent_to(repro, puppet, tmp_path, m
     monkeypatch.setenv("KEY", "sk-secret")
     touch = f"touch {tmp_path}/ran"
     target = {"url": stored.url, "serve": touch, "stop": touch, "api_key_env": "KEY"}
-    repro(asked.url, in_turn(["a"], "spoilt"), "fine", plan=build(targets={"t": target}, gates={"parity": {}}))
+    repro(asked.url, in_turn(["a"], "spoilt"), "fine", 4, plan=build(targets={"t": target}, gates={"parity": {}}))
     assert (stored.seen, asked.keys, (tmp_path / "ran").exists()) == ([], {None}, False)
 
 
