@@ -11,6 +11,8 @@ from scoring.settings import Settings
 from scoring.verdict import Status, Verdict
 
 INTERRUPTED = "interrupted"
+FEATURES = ("tools", "thinking", "schema", "n", "video", "responses", "prompt-cut")
+"""What a plan may require beside its gates. Judges name these in `Verdict.skipped`."""
 _DIED = Ending(INTERRUPTED, "The run stopped before this gate ended.")
 
 

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from metrale_load import __version__
-from metrale_load.cli import compare, demo, repro, run, score, show, sim, soak, worker
+from metrale_load.cli import check, compare, demo, repro, run, score, show, sim, soak, worker
 from metrale_load.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(demo.demo)
+app.command()(check.check)
 app.command()(compare.compare)
 app.command()(soak.soak)
 app.command()(run.run)

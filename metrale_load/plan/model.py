@@ -10,6 +10,7 @@ from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from metrale_load.client.endpoint import HEADER_VALUE, Endpoint
+from scoring.score import FEATURES
 from scoring.settings import File, Seconds, Settings
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -88,6 +89,8 @@ class Plan(Settings, frozen=True):
     def __post_init__(self) -> None:
         if not self.gates:
             raise ValueError("the plan has no gates")
+        if unknown := [name for name in self.require if name not in (*self.gates, *FEATURES)]:
+            raise ValueError(f"require: {unknown[0]!r} is none of {', '.join([*self.gates, *FEATURES])}")
 
     @property
     def variables(self) -> list[str]:
