@@ -95,6 +95,7 @@ def plan_file(target: dict, gates: dict) -> Path:
 
 
 def load_command(url: str, stage: dict, tokens: int, *more: object, **keys: object) -> list:
-    """One stage, with the store, timing, canaries and scoring all on."""
-    plan = plan_file({"url": url}, {"load": {"stages": [stage], "max_tokens": tokens, **keys}})
+    """One stage, with the store, timing, the search for leaks and scoring all on. The firehose answers no canary."""
+    gate = {"stages": [stage], "max_tokens": tokens, "canaries": 0, **keys}
+    plan = plan_file({"url": url, "preflight": False}, {"load": gate})
     return [*COMMAND, "run", plan, "--out", "run", *more]

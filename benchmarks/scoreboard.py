@@ -30,9 +30,9 @@ class Case:
 
 EXACT = {"command": "compare REFERENCE URL", "server": ""}
 TOLERANT = {"command": "compare REFERENCE URL --tolerant"}
-_BY_CHECK = """leak-text leak-reasoning leak-tool-call stale-answer evicted-state crowded hang-up-bystander prefix-length
-    long-loop neighbours-settings neighbours-budget flood-after flood-later:1 prompt-cut flaky load-dependent
-    stop-leak lost-arguments stream-finish stream-count broken-json
+_BY_CHECK = """leak-text leak-reasoning leak-tool-call stale-answer evicted-state crowded hang-up-bystander
+    prefix-length long-loop neighbours-settings neighbours-budget flood-after flood-later:1 prompt-cut
+    flaky load-dependent stop-leak lost-arguments stream-finish stream-count broken-json
     cache-early-stop cache-runaway cache-wrong-fact cache-tool-argument
     swapped-images swapped-clips cache-ignores-image lost-after-long-text lost-in-history clip-lost-in-history
     lost-in-tool-result lost-in-later-choices lost-when-blocking lost-in-responses lost-when-thinking reversed-frames
