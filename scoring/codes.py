@@ -14,7 +14,7 @@ NUMBERS = 2**32
 """A code's number is below this."""
 
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # with no vowels a code is never a word, and small models copy it best
-_CHECKS = len(_LETTERS) ** LENGTH // NUMBERS
+_CHECKS: int = len(_LETTERS) ** LENGTH // NUMBERS
 _TRIPLES = ["".join(letters) for letters in product(_LETTERS, repeat=3)]
 _PLACES = [len(_TRIPLES) ** power for power in reversed(range(LENGTH // 3))]
 _DIGITS = str.maketrans(_LETTERS, "0123456789abcdefghij")

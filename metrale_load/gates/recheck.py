@@ -31,8 +31,8 @@ class Recheck:
     def __init__(self, run: Run, server: Server) -> None:
         self._run, self._server = run, server
         first = OPENING_NUMBERS + OPENERS * GATES.index(run.gate)
-        makers = [*[canary] * (OPENERS - 1), long_canary]
-        self._openers = [make(run.nonce, first + n, id=f"opening-{n + 1}") for n, make in enumerate(makers)]
+        self._openers = [canary(run.nonce, first + n, id=f"opening-{n}") for n in range(1, OPENERS)]
+        self._openers.append(long_canary(run.nonce, first, id=f"opening-{OPENERS}"))
         self.tries: list[Exchange] = []
 
     def open(self) -> bool:

@@ -23,6 +23,9 @@ _SENTENCES = (
 LONG_REPLY = len(_SENTENCES)
 """Sentences after the code in a long canary: about 60 tokens in all."""
 
+CANARY_ROOM = 400
+"""Tokens of context that a long canary needs beside its lead."""
+
 CODE_WORD = "Code"
 _SLACK = 48  # tokens, for a talkative model, and so that a runaway shows
 _EXAMPLE = "QWZRTKBMXHPLVDS"
@@ -39,11 +42,11 @@ def canary(nonce: str, number: int, *, id: str = "", lead: str = "", reply_sente
     example, text = f"{CODE_WORD} {_EXAMPLE}{rest}", f"{CODE_WORD} {code(nonce, number)}{rest}"
     question = f"{lead}\n\nRepeat: {text}" if lead else f"Repeat: {text}"
     messages = [user(f"Repeat: {example}"), assistant(example), user(question)]
-    budget = LENGTH + _SLACK + 3 * SENTENCE_TOKENS * reply_sentences // 2
+    budget = LENGTH + _SLACK + SENTENCE_TOKENS * reply_sentences
     return chat(id or f"c{number}", messages, budget, thinking=False, expect=Expect(contains=text.removesuffix(".")))
 
 
 def long_canary(nonce: str, number: int, *, id: str = "", prompt_tokens: int = 0) -> Request:
-    """A canary with a long reply, after about `prompt_tokens` of filler. It needs 400 tokens of context beside that."""
+    """A canary with a long reply, after about `prompt_tokens` of filler."""
     lead = filler(Random(NUMBERS + number), prompt_tokens)
     return canary(nonce, number, id=id, lead=lead, reply_sentences=LONG_REPLY)

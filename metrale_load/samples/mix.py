@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from metrale_load.samples.canary import CODE_WORD, ISOLATION_NUMBERS, LONG_REPLY, canary
+from metrale_load.samples.canary import CANARY_ROOM, CODE_WORD, ISOLATION_NUMBERS, LONG_REPLY, canary
 from metrale_load.samples.chat import assistant, chat, tool, user
 from metrale_load.samples.filler import filler
 from scoring.codes import code
@@ -15,7 +15,6 @@ from scoring.gates.isolation import Kind
 from scoring.records import Expect, Figures, Request
 
 _SWEEP_WORDS = 140  # with the rest of the prompt, past a boundary of blocks of 16, 32, 64 and 128 tokens
-_ROOM = 400  # tokens of context that a long canary needs beside its lead
 _CONVERSATIONS = 8
 # Of every 40 requests; the rest are short. What cannot be checked is rare, since it adds nothing to the bound.
 _RARE = (Kind.LONG, Kind.HOT, Kind.STOPPED, Kind.CUT, Kind.HUNG_UP, Kind.HUNG_UP, Kind.TOOL, Kind.THINKING)
@@ -30,7 +29,7 @@ class Mix:
         self.lacking: set[Kind] = set()  # kinds that the server cannot do, which short canaries stand in for
         self._nonce, self._random = nonce, Random(seed)
         self._numbers = count(1)
-        words = max(0, min(_SWEEP_WORDS, (context - _ROOM) // 2)) if context else _SWEEP_WORDS
+        words = max(0, min(_SWEEP_WORDS, (context - CANARY_ROOM) // 2)) if context else _SWEEP_WORDS
         self._words = filler(self._random, 2 * _SWEEP_WORDS).split()[:words]
 
     def one(self, kind: Kind, lead: str = "") -> Request:
