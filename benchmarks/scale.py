@@ -36,9 +36,8 @@ def timing() -> None:
         true = server.stats()
     for name in ("ttft", "tpot"):
         seen, sent = ours[f"{name}_p50_s"] * 1000, true[f"{name}_s"] * 1000
-        print(
-            f"median {name}: {seen:.3f} ms against the server's {sent:.3f}: {seen - sent:+.3f} ms, {seen / sent - 1:+.2%}"
-        )
+        error = f"{seen - sent:+.3f} ms, {seen / sent - 1:+.2%}"
+        print(f"median {name}: {seen:.3f} ms against the server's {sent:.3f}: {error}")
 
 
 def open_loop() -> None:

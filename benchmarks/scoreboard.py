@@ -71,7 +71,7 @@ def play(case: Case, seed: int) -> tuple[str, str]:
         (folder / "plan").write_text(json.dumps(plan))
         words["matrix"] = str(folder / "plan")
         arguments = [words.get(each, each) for each in case.command.split()]
-        arguments += ["--seed", str(seed)] * (arguments[0] != "run") + ["--metrics", ""] * (arguments[0] == "soak")
+        arguments += ["--seed", str(seed)] * (arguments[0] != "run") + ["--metrics", "off"] * (arguments[0] == "soak")
         done = subprocess.run([*COMMAND, *arguments, "--out", folder / "run"], capture_output=True, timeout=600)
         assert (folder / "run/verdict.json").exists(), done.stderr
         verdict = json.loads((folder / "run/verdict.json").read_text())

@@ -59,6 +59,10 @@ class Heading(Struct, frozen=True, omit_defaults=True):
         return " ".join(filter(None, [self.gate, self.group, self.role, str(self.number or ""), "at", load]))
 
 
+PROBE, SLACK = 0.025, 0.002
+"""A worker sleeps PROBE seconds over and over. `Effort.late` sums what it oversleeps beyond SLACK."""
+
+
 class Effort(Struct, frozen=True):
     """How hard one worker worked in one leg, in seconds."""
 

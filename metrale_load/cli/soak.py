@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 Limit = Annotated[str | None, Option(metavar="TIME", help="Fail above this.")]
 
 
-@runs_plan(metrics="127.0.0.1:9646")
+@runs_plan(metrics="auto")
 def soak(
     url: Annotated[str, Argument(help="The server's URL.")],
     duration: Annotated[str | None, Option(metavar="TIME", help="Such as 90s or 8h; default 10m.")] = None,

@@ -21,9 +21,8 @@ from metrale_load.live import Load
 from metrale_load.swarm import messages
 from metrale_load.swarm.messages import Deal, Down, Goodbye, Order, Pulse, Stop, Tick, Trouble, Up
 from metrale_load.swarm.shift import Shift
+from scoring.history import PROBE, SLACK
 
-_PROBE = 0.025  # seconds between looks at how late the event loop runs
-_SLACK = 0.002  # what timers take anyway
 _decode: Callable[[bytes], Down] = codec.decoder(Down)
 
 
@@ -126,9 +125,9 @@ class Worker:
 
     def _probe(self) -> None:
         while True:
-            due = monotonic() + _PROBE
-            gevent.sleep(_PROBE)
-            self._late += max(0, monotonic() - due - _SLACK)
+            due = monotonic() + PROBE
+            gevent.sleep(PROBE)
+            self._late += max(0, monotonic() - due - SLACK)
 
     def _quit(self, code: int, why: str) -> None:
         print(why, file=sys.stderr)

@@ -4,13 +4,11 @@ from math import ceil, log
 
 from scoring.gates.load.tally import Tally, percentile
 from scoring.gates.load.wording import latency, moment
-from scoring.history import Effort, Leg
+from scoring.history import PROBE, SLACK, Effort, Leg
 
 _FULL_CORE = 0.85
 _EASY_CORE = 0.6  # what the advice aims for
 _NOTICED = 0.1  # of the median TTFT
-_PROBE = 0.025  # Effort.late is summed over timers of this length
-_UNSEEN = 0.002  # and leaves out this much of each
 _SHORTEST = 0.5  # seconds: over less, a worker's CPU is mostly that of starting
 _LONG = 10.0  # seconds: in a shorter stage, one pause can move a median
 _JITTER_LONG, _JITTER_SHORT = 0.025, 0.25  # what a machine that is merely busy adds
@@ -66,13 +64,13 @@ def gap(effort: Effort) -> float:
 
 def _loop_delay(effort: Effort) -> float:
     """The mean lateness of a worker's timers."""
-    return _PROBE * effort.late / max(effort.elapsed - effort.late, _PROBE)
+    return PROBE * effort.late / max(effort.elapsed - effort.late, PROBE)
 
 
 def _steady_delay(effort: Effort) -> float:
     """That lateness, where no pause explains it: the worker had no CPU to spare, or was behind most of the time."""
     if _cpu(effort) >= _FULL_CORE:
-        return _loop_delay(effort) + _UNSEEN
+        return _loop_delay(effort) + SLACK
     return _loop_delay(effort) if effort.late > effort.elapsed / 2 else 0.0
 
 
