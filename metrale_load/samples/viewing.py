@@ -20,6 +20,7 @@ Part = dict[str, Any]
 SMALL: Size = (256, 256)
 BUDGET = 96
 _ONE = "What number is printed in the image?"
+_EARLIER = "What is the four-digit number in the image?"  # asked _ONE, a small model says only that there is one
 _TWO = "What numbers are printed in the two images? Give both, in order."
 _CLIP = "The video shows four colors, one after another. Name them in the order in which they appear."
 
@@ -66,7 +67,8 @@ class Deck:
 
     def in_history(self, id: str, media: Media) -> Request:
         shown = user([_text(self.label()), self._part(media), _text("I will ask about this in a moment.")])
-        return self._request(id, [shown, assistant("I am ready."), user(_question([media]))], [media], Form.BURIED)
+        asked = user(_CLIP if isinstance(media, Clip) else _EARLIER)
+        return self._request(id, [shown, assistant("I am ready."), asked], [media], Form.BURIED)
 
     def in_tool_result(self, id: str, picture: Picture) -> Request:
         # Mistral's template takes only an id of nine letters and digits.

@@ -6,7 +6,7 @@ from ..answer import Answer
 from ..request import Request
 from .skill import Skill
 
-_PRINTED = re.compile(r"\bnumbers? (?:is|are) printed\b")
+_PRINTED = re.compile(r"\bnumbers? (?:is|are) printed\b|\bnumber in the image\b")
 _CARD = re.compile(r"The number on this card is (\d+)\.")
 
 
