@@ -81,6 +81,14 @@ def test_what_a_server_lacks_is_skipped_and_can_be_required(sim, cli):
     assert all(f"{feature} (" in done.gate()["summary"] for feature in ("video", "responses", "thinking"))
 
 
+def test_without_the_video_extra_clips_are_skipped_with_that_reason(healthy, cli):
+    (cli.cwd / "sitecustomize.py").write_text("import sys\nsys.modules['av'] = None\n")
+    plan = cli.plan({"t": healthy}, {"media": {"checks": ["video-order"]}})
+    done = cli("run", plan, env={"PYTHONPATH": str(cli.cwd)})
+    assert done.ruling() == (3, "unproven", "unmeasured"), done.output
+    assert "the video extra" in done.gate()["summary"]
+
+
 def test_the_locustfile_runs_the_gate(sim, cli):
     server = sim(*SLOW_ENOUGH_TO_BATCH, "--without", "video", "--fault", "swapped-images")
     done = cli.locust("media.py", "--headless", "-H", server.url, "--concurrency", "3", "--images", "6").wait()
