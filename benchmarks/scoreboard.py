@@ -30,7 +30,7 @@ class Case:
 
 EXACT = {"command": "compare REFERENCE URL", "server": ""}
 TOLERANT = {"command": "compare REFERENCE URL --tolerant"}
-_BY_CHECK = """leak-text leak-reasoning leak-tool-call stale-answer evicted-state crowded hang-up-bystander
+_BY_CHECK = """leak-text leak-reasoning leak-tool-call stale-answer evicted-state crowded
     prefix-length long-loop neighbours-settings neighbours-budget flood-after flood-later:1 prompt-cut
     flaky load-dependent stop-leak lost-arguments stream-finish stream-count broken-json
     cache-early-stop cache-runaway cache-wrong-fact cache-tool-argument
@@ -40,6 +40,7 @@ _BY_CHECK = """leak-text leak-reasoning leak-tool-call stale-answer evicted-stat
 FAULTS = [
     *map(Case, _BY_CHECK.split()),
     *(Case(fault, **EXACT) for fault in ("changed-reply", "token-count", "tool-argument", "empty", "constant")),
+    Case("hang-up-bystander", server="--noise --ttft 0.03 --tpot 0.004"),  # a reply must last, to be hung up on
     Case("nth-reply:20", **EXACT),
     Case("bad-company", "compare URL --dataset benchmarks/bad-company.jsonl", ""),
     Case("wrong-weights", **TOLERANT),

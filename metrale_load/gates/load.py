@@ -6,6 +6,7 @@ from metrale_load.errors import Halt
 from metrale_load.gates.recheck import Recheck
 from metrale_load.plan import Plan
 from metrale_load.run import Run
+from metrale_load.samples.canary import CANARY_ROOM
 from metrale_load.samples.dataset import load_dataset
 from metrale_load.samples.workload import PROMPT_TOKENS, Workload
 from metrale_load.servers.server import Server
@@ -13,7 +14,6 @@ from scoring.gates.load import Completed, Config, Role, ShortOnly
 from scoring.records import Request
 from scoring.suspects import right
 
-_CANARY_ROOM = 320  # tokens of context that a long canary needs beside its lead
 _LONGEST_LEAD = 1024
 _TRIALS = 6
 
@@ -57,7 +57,7 @@ def _workload(config: Config, seed: int, server: Server) -> Workload:
         told = f"Prompts of {longest} tokens do not fit the context of target {server.name}, which is {server.context}."
         raise Halt("unmeasured", f"{told} Lower prompt_tokens or shared_prefix.")
     lengths = tuple(config.prompt_tokens or PROMPT_TOKENS)
-    room = server.context - config.shared_prefix - _CANARY_ROOM if server.context else _LONGEST_LEAD
+    room = server.context - config.shared_prefix - CANARY_ROOM if server.context else _LONGEST_LEAD
     return Workload(
         config.max_tokens,
         stages=len(config.stages),
