@@ -11,7 +11,7 @@ from metrale_load.report import terminal
 from metrale_load.report.evidence import Case, cases_of, clip, reply_text
 from metrale_load.repro import script
 from metrale_load.repro.scene import Scene
-from metrale_load.repro.search import Found, Search
+from metrale_load.repro.search import MOST_LOOKS, Found, Search
 from metrale_load.repro.sender import Sender
 from metrale_load.repro.signs import Sign
 from metrale_load.servers.server import Server
@@ -48,6 +48,8 @@ def reproduce(folder: Path, which: str | None, target: Target, timeout: float, b
         _say("CANNOT TELL. It did not recur, but:" if search.doubts else "NOT REPRODUCED.", *search.doubts)
         if not search.doubts:
             _say(f"It may still need a longer history, or come in under {search.bound:.0%} of tries.")
+            if search.looked < MOST_LOOKS:
+                _say("A larger --budget looks for longer.")
         if not sender.salted and scene.before:
             _say("The tries shared the server's prefix cache, which can hide a fault of that cache.")
         return Status.UNPROVEN if search.doubts else Status.PASS

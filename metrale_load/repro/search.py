@@ -12,7 +12,7 @@ from metrale_load.repro.signs import Examiner, Sign
 from scoring.records import Failure
 
 _LOOKS = 4  # the first tries of each arrangement
-_MOST_LOOKS = 60  # enough to see a fault that comes once in 20
+MOST_LOOKS = 60  # enough to see a fault that comes once in 20
 _COUNTED = 10  # tries of what is left, for its rate
 _MISS = 0.05  # the chance that shrinking keeps a request only because the fault stayed away
 _MOST_TRIES = 8
@@ -85,7 +85,7 @@ class Search:
             self.looked += times
             failing = any(isinstance(each.result, Failure) or each.failures for its in looks.values() for each in its)
             room = (self._sender.budget // 2 - self._sender.sent) // cost
-            times = 0 if failing else min(3 * self.looked, _MOST_LOOKS - self.looked, room)
+            times = 0 if failing else min(3 * self.looked, MOST_LOOKS - self.looked, room)
         for tries in looks.values() if Sign.LEAK in signs else ():
             if found := self._first_seen([Sign.OLD_LEAK], tries):
                 found.cautions.append("That request is not in the script. Restart the server and try again to find it.")
