@@ -65,8 +65,8 @@ def _call(run: Run, server: Server, text: Document, rounds: range) -> Turn:
         tools = [tool(_TOOL, f"For report {run.nonce}: enter a code to open a lock.", code="string")]
         return chat(id, prompt, budget, thinking=False, about=wanted, tools=tools)
 
-    *others, fact = text.facts
-    question = f"Call the tool {_TOOL} with the code of the {fact.thing}."
+    fact, *others = text.facts
+    question = f"Use {_TOOL} to open the {fact.thing}."
     request = ask(TOOL_TURN, question, _BUDGET, Wanted((fact.code,), _TOOL, "code"))
     [first] = run.leg(server, [request], role=Role.REFERENCE)
     if not right(first):

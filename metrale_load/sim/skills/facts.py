@@ -7,7 +7,7 @@ from ..answer import Answer, Call
 from ..request import Request
 from .skill import Skill
 
-_ASKED = re.compile(r"(What is|Call the tool (\w{1,64}) with) the code of the ([a-z ]{1,40})[?.]")
+_ASKED = re.compile(r"(What is the code of|Use (\w{1,64}) to open) the ([a-z ]{1,40})[?.]")
 
 
 def recall(request: Request) -> Answer | None:
