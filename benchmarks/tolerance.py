@@ -91,10 +91,7 @@ def record(folder: Path, seed: int, port: int) -> Legs:
 
 
 def compare(reference: Sequence[Exchange], other: Sequence[Exchange]) -> Comparison:
-    comparison = Comparison.of([each.request.id for each in reference], reference, other)
-    if comparison.unmeasured:
-        sys.exit(f"Requests failed for {comparison.unmeasured}. Remove that run's folder, and record it again.")
-    return comparison
+    return Comparison.of([each.request.id for each in reference], reference, other)
 
 
 def report_pairs(legs: Legs) -> bool:
@@ -105,6 +102,7 @@ def report_pairs(legs: Legs) -> bool:
             comparison = compare(legs[one], legs[other])
             weighing = Weighing(comparison.pairs)
             verdict = "unproven" if weighing.blindness() else "fail" if weighing.exceeds(BASE) else "pass"
+            verdict = "unproven" if verdict == "pass" and comparison.unmeasured else verdict
             right &= verdict == ("pass" if title in HEALTHY else "fail")
             noise, differ = weighing.noise, f"{len(comparison.diverged)} of {len(comparison.pairs)}"
             print(f"| {title} | {differ} | {noise.mean:.3f} | {noise.worst:.2f} | {noise.gap:.2f} | {verdict} |")
@@ -117,7 +115,7 @@ def report_one_in_a_hundred(legs: Legs) -> None:
     noisy = ("base@4", "base@1 warm", "no-flash@1", "q8-kv@1", "no-cont-batching@4")
     healthy = [pair for name in noisy for pair in compare(reference, legs[name]).pairs][:99]
     neighbours = [replace(each, result=legs["base@4"][n - 1].result) for n, each in enumerate(reference)]
-    sources = {"None": legs["base@4"], "The reply to another prompt": neighbours}
+    sources = {"None (a healthy one)": legs["base@4"], "The reply to another prompt": neighbours}
     print("\n| The one corrupt reply in 100 | Runs that fail |\n|---|---|")
     for title, leg in (sources | {title: legs[name] for title, (_, name) in FAULTY.items()}).items():
         caught = [Weighing([*healthy, pair]).exceeds(BASE) for pair in compare(reference, leg).pairs]

@@ -53,7 +53,8 @@ class Cell:
 
     @property
     def limits(self) -> Noise:
-        return self.control_weighed.limits()
+        """A control that was not all measured might have widened them as far as they go."""
+        return CAP if self.control.unmeasured else self.control_weighed.limits()
 
     @cached_property
     def empty_replies(self) -> int:
@@ -97,9 +98,12 @@ class Cell:
             return Status.UNPROVEN, "no-samples"
         if self.all_empty or self.all_alike:
             return Status.UNPROVEN, "vacuous"
+        # A broken model also makes requests fail, and that must not hide what its other replies show.
+        if self.config.tolerant and not self.weighed.blindness() and self.weighed.exceeds(self.limits):
+            return Status.FAIL, "beyond-noise"
         if self.async_.unmeasured or self.control.unmeasured:
             return Status.UNPROVEN, "unmeasured"
-        if objection := self._beyond_noise() if self.config.tolerant else self._differs():
+        if objection := self._cannot_weigh() if self.config.tolerant else self._differs():
             return objection
         legs = (self.sync_leg, self.control_leg, self.async_leg)
         if any(leg and leg.peak_in_flight() < (leg.heading.pace.concurrency or 0) for leg in legs):
@@ -113,11 +117,9 @@ class Cell:
             return None
         return Status.FAIL, "load-dependent" if self.config.asks_about_load(self.lane) else "router-dependent"
 
-    def _beyond_noise(self) -> tuple[Status, str] | None:
+    def _cannot_weigh(self) -> tuple[Status, str] | None:
         if self.weighed.blindness():
             return Status.UNPROVEN, "no-logprobs"
-        if self.weighed.exceeds(self.limits):
-            return Status.FAIL, "beyond-noise"
         return (Status.UNPROVEN, "control-diverged") if self.control_weighed.exceeds(CAP) else None
 
     def _kept(self, leg: Leg | None) -> list[Exchange]:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from scoring.gates.equivalence import Config, Planned, judge
 from scoring.gates.equivalence.drift import measure
 from scoring.records import Token, ToolCall
-from tests.records import answer, exchange, history, leg
+from tests.records import SERVER_ERROR, answer, exchange, history, leg
 
 
 def token(text, rival=" other", lead=3.0, shift=0.0):
@@ -81,6 +81,14 @@ def test_one_bf16_step_in_every_logprob_passes():
 def test_a_noisy_control_widens_the_tolerance_only_up_to_the_cap(control, other, code):
     legs = [[plain(n, -shift) for n in range(16)] for shift in (other, 0, control)]
     assert verdict_of(*legs).code == code
+
+
+def test_a_failed_request_never_passes_and_hides_no_fault():
+    healthy, slight, far = ([plain(n, shift) for n in range(15)] + [SERVER_ERROR] for shift in (0, -0.25, -1))
+    assert verdict_of(healthy).code == "unmeasured"
+    assert verdict_of(slight).code == "beyond-noise"
+    assert verdict_of(slight, control=healthy).code == "unmeasured"
+    assert verdict_of(far, control=healthy).code == "beyond-noise"
 
 
 def test_missing_or_constant_logprobs_prove_nothing():
