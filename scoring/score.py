@@ -11,8 +11,16 @@ from scoring.settings import Settings
 from scoring.verdict import Status, Verdict
 
 INTERRUPTED = "interrupted"
-FEATURES = ("tools", "thinking", "schema", "n", "video", "responses", "prompt-cut")
-"""What a plan may require beside its gates. Judges name these in `Verdict.skipped`."""
+FEATURES = {
+    "tools": ("isolation", "parity", "replay", "matrix"),
+    "thinking": ("isolation", "media"),
+    "schema": ("parity",),
+    "n": ("parity",),
+    "video": ("media",),
+    "responses": ("media",),
+    "prompt-cut": ("isolation",),
+}
+"""What a plan may require beside its gates, and the gates that check it or name it in `Verdict.skipped`."""
 _DIED = Ending(INTERRUPTED, "The run stopped before this gate ended.")
 
 

@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 import requests
 
@@ -31,6 +32,16 @@ def wait_until(condition, what="the condition", patience=PATIENCE):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.03)
     return value
+
+
+def alive(family):
+    living = []
+    for each in family:
+        try:
+            living += [each.cmdline()] * (each.status() != psutil.STATUS_ZOMBIE)
+        except psutil.NoSuchProcess:
+            continue
+    return living
 
 
 def need(path, how):

@@ -42,7 +42,7 @@ def launch(plan: Plan, how: Launch) -> int:
     made = [each for each in (log_path.parent, folder) if not each.exists() or not how.out]
     try:
         log_path.parent.mkdir(parents=True, exist_ok=True)
-        log = log_path.open("wb")
+        log = log_path.open("xb")  # which claims the folder against a run that starts at the same moment
     except OSError as error:
         raise InputError(f"Cannot start a run in {folder}: {error.strerror}") from None
     arguments += [f"--{name}={value}" for name, value in (("metrics", how.metrics), ("push", how.push)) if value]
@@ -56,14 +56,15 @@ def launch(plan: Plan, how: Launch) -> int:
             bufsize=0,
         )
     _supervise(child, json.dumps(dump(plan)).encode() + b"\n")
-    if (folder / schema.FILE).exists():
-        return _exit_code(folder)
     said = log_path.read_text(encoding="utf-8", errors="replace")
+    refused = child.returncode == 2 and InputError.PREFIX in said
+    if (folder / schema.FILE).exists() and not refused:
+        return _exit_code(folder)
     log_path.unlink()
     for each in made:
         with suppress(OSError):
             each.rmdir()
-    if InputError.PREFIX in said:
+    if refused:
         raise InputError(said.partition(InputError.PREFIX)[2].splitlines()[0])
     print(f"Locust ended before the run began:\n{said}", file=sys.stderr)
     return EXIT_CODES[Status.UNPROVEN]

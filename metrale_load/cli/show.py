@@ -15,7 +15,6 @@ def show(
 
     with open_run(run_dir) as run:
         if json:
-            for line in transcripts.json_lines(run, sample_id):
-                print(line)
+            terminal.write(f"{line}\n" for line in transcripts.json_lines(run, sample_id))
         else:
             terminal.emit(transcripts.findings(run) if sample_id is None else transcripts.sample(run, sample_id))

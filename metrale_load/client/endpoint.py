@@ -31,8 +31,7 @@ class Endpoint(Struct, frozen=True):
         return headers | self.headers | {name: _read(each, environ) for name, each in self.headers_env.items()}
 
     def secrets(self, environ: Mapping[str, str]) -> list[str]:
-        values = [*self.headers.values(), *(_read(name, environ) for name in self.variables)]
-        return [*values, *(value.split()[-1] for value in values if " " in value.strip())]  # without "Bearer" too
+        return [*self.headers.values(), *(environ.get(name, "") for name in self.variables)]
 
     def proxy(self) -> str:
         """The environment's proxy for this address, or nothing."""
@@ -54,7 +53,8 @@ def _read(name: str, environ: Mapping[str, str]) -> str:
 
 def redact(text: str, secrets: Iterable[str]) -> str:
     """Servers echo keys in errors and logs. A value of a character or three is a placeholder, not a secret."""
-    for secret in sorted(secrets, key=len, reverse=True):
+    forms = {form.strip() for secret in secrets for form in (secret, *secret.split()[-1:])}  # without "Bearer" too
+    for secret in sorted(forms, key=len, reverse=True):
         if len(secret) > 3:
             text = text.replace(secret, "[redacted]")
     return text

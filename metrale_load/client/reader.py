@@ -13,6 +13,7 @@ from scoring.records import Cause, Failure, Request, Result
 
 REPLY_LIMIT = 128 * 2**20
 _BATCH = 64  # reads held undecoded: decoding many at once is cheaper than one at a time
+_QUOTED = 8192  # bytes: far more than a failure keeps, so that keys are redacted before it is cut
 _WORTH_MERGING = 16
 _IGNORED = (b":", b"event:", b"id:", b"retry:")
 
@@ -67,7 +68,7 @@ class Reader:
         reads, times = self._reads, self._times
         self._reads, self._times = [], []
         if not self.size:
-            self._head = b"".join(reads)[:4096]
+            self._head = b"".join(reads)[:_QUOTED]
         self.size += sum(map(len, reads))
         if not self._request.stream:
             self._line += reads
@@ -123,13 +124,13 @@ class Reader:
         elif line[:3] == b"\xef\xbb\xbf":
             self._take(line[3:], at)
         elif not line.startswith(_IGNORED):
-            self._assembly.fail(Cause.MALFORMED, f"not an event stream: {line[:200].decode(errors='replace')}")
+            self._assembly.fail(Cause.MALFORMED, f"not an event stream: {line[:_QUOTED].decode(errors='replace')}")
 
     def _add(self, payload: bytes, blame: Cause = Cause.MALFORMED) -> bool:
         try:
             chat = _decode_chat(payload) if self._request.api == "chat" else as_chat(_decode_response(payload))
         except ValueError as error:
-            self._assembly.fail(blame, f"{error}: {payload[:200].decode(errors='replace')}")
+            self._assembly.fail(blame, f"{error}: {payload[:_QUOTED].decode(errors='replace')}")
             return False
         return self._assembly.add(chat)
 

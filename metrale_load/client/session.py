@@ -1,5 +1,7 @@
 """Sends requests to one endpoint, each at most once."""
 
+import errno
+import os
 from collections.abc import Mapping
 from time import monotonic
 
@@ -17,6 +19,7 @@ from scoring.records import HUNG_UP, Cause, Failure, Request, Result
 PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses"}
 _IDLE_SECONDS = 2  # servers close an idle connection after 5
 _DETAIL = 600
+_OUR_LACK = {errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL}
 
 
 class Reply(Struct, gc=False):
@@ -112,6 +115,8 @@ class Session:
             if request.hang_up:
                 return reader.result(unfinished=HUNG_UP)
             return Failure(Cause.TIMEOUT, f"no whole reply within {self.endpoint.timeout:g} s")
+        if number == pycurl.E_COULDNT_CONNECT and (code := curl.getinfo(pycurl.OS_ERRNO)) in _OUR_LACK:
+            return Failure(Cause.MISSING, f"the load box could not open a connection: {os.strerror(code)}")
         if number == pycurl.E_ABORTED_BY_CALLBACK:
             message = "the server closed the connection without a reply"
         return Failure(Cause.TRANSPORT, message)

@@ -9,7 +9,7 @@ from msgspec.inspect import type_info
 
 from metrale_load.errors import InputError
 from metrale_load.plan.model import Plan, Target
-from metrale_load.plan.reader import Reader
+from metrale_load.plan.reader import Dumper, Loader, Reader
 
 __all__ = ["Plan", "Target", "build", "dump", "load", "parse"]
 
@@ -29,7 +29,7 @@ def load(path: Path) -> Plan:
 
 def parse(text: str | bytes, source: str = "", folder: Path = Path()) -> Plan:
     try:
-        node = yaml.compose(text, yaml.SafeLoader)
+        node = yaml.compose(text, Loader)
         if node is None:
             raise InputError(f"{source}: the plan is empty")
         plan: Plan = Reader(source, folder).read(node, type_info(Plan))
@@ -49,7 +49,7 @@ def build(**keys: Any) -> Plan:
 
 
 def dump(plan: Plan | dict[str, Any]) -> str:
-    return yaml.safe_dump(_given(plan), sort_keys=False, allow_unicode=True)
+    return yaml.dump(_given(plan), Dumper=Dumper, sort_keys=False)
 
 
 def _given(value: Any) -> Any:

@@ -68,9 +68,13 @@ class Target(Settings, frozen=True):
         for name in (*self.headers, *self.headers_env):
             if not _HEADER_NAME.fullmatch(name) or not HEADER_VALUE.fullmatch(self.headers.get(name, "")):
                 raise ValueError(f"header {name!r} holds a character that no header can")
-        for name in (*filter(None, [self.api_key_env]), *self.headers_env.values()):
+        for name in self.variables:
             if not _VARIABLE.fullmatch(name):  # not echoed: it may be the key itself
                 raise ValueError("api_key_env and headers_env take a variable's name, such as MY_KEY, not its value")
+
+    @property
+    def variables(self) -> list[str]:
+        return Endpoint(self.url, 0, self.api_key_env, headers_env=self.headers_env).variables
 
     def endpoint(self, timeout: float) -> Endpoint:
         ca_pem = Path(self.ca_file).read_text(encoding="utf-8", errors="replace") if self.ca_file else None
@@ -89,10 +93,11 @@ class Plan(Settings, frozen=True):
     def __post_init__(self) -> None:
         if not self.gates:
             raise ValueError("the plan has no gates")
-        if unknown := [name for name in self.require if name not in (*self.gates, *FEATURES)]:
-            raise ValueError(f"require: {unknown[0]!r} is none of {', '.join([*self.gates, *FEATURES])}")
+        checked = [*self.gates, *(name for name, gates in FEATURES.items() if self.gates.keys() & gates)]
+        if unknown := [name for name in self.require if name not in checked]:
+            raise ValueError(f"require: {unknown[0]!r} is none of what this plan checks: {', '.join(checked)}")
 
     @property
     def variables(self) -> list[str]:
         """The environment variables that hold its keys."""
-        return [name for target in self.targets.values() for name in target.endpoint(self.timeout).variables]
+        return [name for target in self.targets.values() for name in target.variables]

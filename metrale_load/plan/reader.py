@@ -17,6 +17,18 @@ _SPAN = re.compile(rf"(\d+\.?\d*|\.\d+)\s*({'|'.join(sorted(_UNITS, key=len, rev
 _MOST_NODES = 200_000  # aliases can make a small file expand without end
 
 
+class Loader(yaml.SafeLoader):
+    pass
+
+
+class Dumper(yaml.SafeDumper):
+    pass
+
+
+# YAML 1.1 reads 1e-5 as text.
+yaml.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?\d+(\.\d+)?[eE][-+]?\d+$"), None, Loader, Dumper)
+
+
 def seconds(text: str) -> float:
     if re.fullmatch(f"(?:{_SPAN.pattern})+", text := text.lower()):
         return sum(float(number) * _UNITS[unit] for number, unit in _SPAN.findall(text))
@@ -135,11 +147,16 @@ class Reader:
             return self.read(node, types.DictType(types.StrType(), types.AnyType()), key)
         if isinstance(node, yaml.SequenceNode):
             return self.read(node, types.ListType(types.AnyType()), key)
-        if not getattr(node, "style", None) and re.fullmatch(r"-?\d+(\.\d+)?[eE][-+]?\d+", node.value):
-            return float(node.value)  # YAML 1.1 reads 1e-5 as text
-        value = self._yaml.construct_object(node)
-        plain = value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-        return value if plain else node.value
+        kind = node.tag.removeprefix("tag:yaml.org,2002:")
+        if kind in ("str", "timestamp"):
+            return node.value
+        if kind not in ("null", "bool", "int", "float"):
+            self._refuse(node, key, "JSON cannot hold this kind of value")
+        try:
+            value = self._yaml.construct_object(node)
+        except (ValueError, KeyError):
+            return node.value
+        return node.value if isinstance(value, float) and not math.isfinite(value) else value
 
     def _pairs(self, node: yaml.Node, key: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         if _is_null(node):

@@ -1,6 +1,8 @@
 """The verdict, for a terminal or a CI log."""
 
+import os
 import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -39,7 +41,16 @@ def emit(pieces: Iterable[RenderableType]) -> None:
     with out.capture() as capture:
         for piece in pieces:
             out.print(piece)
-    print(inert(capture.get()), end="", flush=True)
+    write([inert(capture.get())])
+
+
+def write(texts: Iterable[str]) -> None:
+    """A reader that has left, as `head` does, must not change the exit code."""
+    try:
+        sys.stdout.writelines(texts)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def line(text: str, style: str = "") -> Text:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import certifi
+import gevent
 import msgspec
 import requests
 from msgspec import Struct
@@ -156,7 +157,8 @@ class Server:
         return f"HTTP {response.status_code}: {redact(said, self._secrets)[:200]}"
 
     def _call(self, method: str, path: str, timeout: float = 30) -> requests.Response:
-        with requests.Session() as session:
+        # The timeout of `requests` is for each read, which a body that drips would never pass.
+        with requests.Session() as session, gevent.Timeout(timeout, requests.Timeout("timed out")):
             session.trust_env = False  # the same proxy and CA as the requests under load, and no .netrc
             return session.request(
                 method,

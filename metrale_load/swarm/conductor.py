@@ -123,10 +123,9 @@ class Conductor:
 
 def _without_secrets(plan: Plan) -> dict[str, Any]:
     stored: dict[str, Any] = msgspec.to_builtins(plan)
-    for name, target in plan.targets.items():
-        kept = stored["targets"][name]
-        kept["headers"] = dict.fromkeys(target.headers, "[redacted]")
-        if not target.skip:
-            hidden = target.endpoint(plan.timeout).secrets(os.environ)
-            kept |= {key: redact(kept[key], hidden) for key in ("serve", "stop") if kept[key]}
+    hidden = [os.environ.get(name, "") for name in plan.variables]
+    hidden += [value for target in plan.targets.values() for value in target.headers.values()]
+    for target in stored["targets"].values():
+        target["headers"] = dict.fromkeys(target["headers"], "[redacted]")
+        target |= {key: redact(target[key], hidden) for key in ("serve", "stop") if target[key]}
     return stored

@@ -1,6 +1,7 @@
 """Ties a plan to Locust's life cycle. A locustfile calls `install` with a function from its options to a plan."""
 
 import gc
+import os
 import resource
 import sys
 from argparse import ArgumentParser, Namespace
@@ -9,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import gevent
 from locust import events, runners
 from locust.env import Environment
 from locust.runners import LocalRunner, WorkerRunner
@@ -26,6 +28,7 @@ Recipe = Callable[[Namespace], Plan]
 
 def install(recipe: Recipe) -> None:
     channel.secure()
+    gevent.spawn(_end_when_orphaned, os.getpid())
     runners.HEARTBEAT_LIVENESS = round(messages.WORKER_LOST * messages.BEAT)
     runners.CONNECT_RETRY_COUNT = 720  # five seconds each: a worker waits an hour for its master
     events.init_command_line_parser.add_listener(_add_options)
@@ -76,7 +79,7 @@ def _init(environment: Environment, recipe: Recipe) -> None:
         with suppress(InputError):  # a plan on the worker's own command line is its operator's leave too
             allowed += recipe(options).variables
         environment.process_exit_code = 0
-        _start_worker(runner, allowed, forked=bool(options.processes))
+        _start_worker(runner, allowed)
     else:
         environment.process_exit_code = 3  # Locust would exit 0 when it is interrupted
         try:
@@ -87,15 +90,15 @@ def _init(environment: Environment, recipe: Recipe) -> None:
             runner.quit()
             sys.exit(2)
         if isinstance(runner, LocalRunner):
-            _start_worker(runner, plan.variables, forked=False)
+            _start_worker(runner, plan.variables)
         wait()
     # Collections stall every stream's timing, and little here makes cycles.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
 
 
-def _start_worker(runner: LocalRunner | WorkerRunner, allowed: list[str], forked: bool) -> None:
-    worker = Worker(runner, allowed, forked)
+def _start_worker(runner: LocalRunner | WorkerRunner, allowed: list[str]) -> None:
+    worker = Worker(runner, allowed)
 
     def count_users(data: dict[str, Any], **_: object) -> None:
         data["user_classes_count"], data["user_count"] = {Asker.__name__: worker.users}, worker.users
@@ -105,6 +108,13 @@ def _start_worker(runner: LocalRunner | WorkerRunner, allowed: list[str], forked
         events.quitting.add_listener(lambda **_: worker.leave())
     else:
         LocalRunner.user_count = property(lambda _: worker.users)  # type: ignore[assignment,method-assign]
+
+
+def _end_when_orphaned(parent: int) -> None:
+    """`--processes` copies this greenlet into each worker that it forks."""
+    while parent in (os.getpid(), os.getppid()):
+        gevent.sleep(messages.BEAT)
+    sys.exit(3)
 
 
 def _raise_open_file_limit() -> None:

@@ -17,8 +17,8 @@ TO_MASTER = "metrale_load_up"
 
 BEAT = 0.5  # seconds between Ticks, and between Pulses
 # Silence is counted in the listener's own beats, so that a stall on its side accuses nobody.
-WORKER_LOST = 16
-MASTER_LOST = 20
+MASTER_LOST = 14  # a worker that is cut off hangs up
+WORKER_LOST = 18  # before the others take over its slots
 MASTER_GONE = 50
 
 

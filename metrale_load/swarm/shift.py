@@ -25,6 +25,7 @@ from scoring.records import GAP_BOUNDS, SUSPECT, Cause, Failure, Figures, Reques
 
 _GATHER = 0.05  # seconds that a load stage's rows wait for company
 _AFTER_FAILURE = 0.1  # seconds between a slot's failures: a dead server would fill the disk with them
+_OTHER_FILES = 64
 _KEPT = 500  # whole exchanges that a worker keeps in a load stage, for each mark and each cause
 _SAMPLED = 2000  # and one ordinary exchange in this many
 
@@ -48,6 +49,7 @@ class Shift:
         self._epoch, self._lateness, self._tell = epoch, lateness, tell
         self._make = order.workload.maker(order.nonce) if order.workload else None
         self._until = float("inf")
+        self._most_users = resource.getrlimit(resource.RLIMIT_NOFILE)[0] - _OTHER_FILES
         self._ready: SimpleQueue[Ticket] = SimpleQueue()
         self._scheduled: SimpleQueue[Ticket] = SimpleQueue()
         self._pacer = gevent.spawn(self._pace) if order.heading.pace.rate else None
@@ -62,6 +64,11 @@ class Shift:
             self._report(always=True)
 
     def take(self, deal: Deal) -> None:
+        if deal.slots > self._most_users:
+            self._tell(
+                Trouble(f"it has too few open files for {deal.slots} streams. Raise `ulimit -n`, or add workers")
+            )
+            return
         if deal.until:
             self._until = self._epoch + deal.until
         queue = self._scheduled if self._pacer else self._ready
@@ -107,14 +114,13 @@ class Shift:
 
     def _pace(self) -> None:
         """Release an open loop's tickets on time, however many are still in flight."""
-        most_users = resource.getrlimit(resource.RLIMIT_NOFILE)[0] - 200
         while True:
             due = self._scheduled.peek().due or 0.0
             if (wait := self._epoch + due - monotonic()) > 0:
                 gevent.get_hub().loop.update_now()
                 gevent.sleep(wait)
             self._ready.put(self._scheduled.get())
-            if len(self.in_flight) + self._ready.qsize() > len(self.users) < most_users:
+            if len(self.in_flight) + self._ready.qsize() > len(self.users) < self._most_users:
                 self._hire()
 
     def _ask(self, ticket: Ticket, free_since: float | None) -> tuple[Figures, float]:

@@ -27,12 +27,11 @@ _decode: Callable[[bytes], Down] = codec.decoder(Down)
 
 
 class Worker:
-    def __init__(self, runner: Runner, allowed: Collection[str], forked: bool) -> None:
+    def __init__(self, runner: Runner, allowed: Collection[str]) -> None:
         """`allowed` names the environment variables that it may read for keys."""
         self._runner = runner
         self._environ = {name: os.environ[name] for name in allowed if name in os.environ}
         self._allowed = allowed
-        self._parent = os.getppid() if forked else None
         self._multi = Multi()
         self._session: Session | None = None
         self._shift: Shift | None = None
@@ -119,7 +118,7 @@ class Worker:
             self._silent += isinstance(self._runner, WorkerRunner)
             if self._silent >= messages.MASTER_LOST:
                 self._end_shift()
-            if self._silent >= messages.MASTER_GONE or self._parent not in (None, os.getppid()):
+            if self._silent >= messages.MASTER_GONE:
                 self._quit(3, "The master is gone.")
                 return
 

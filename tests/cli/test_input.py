@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.harness import SIM, free_port
+from tests.harness import COMMAND, SIM, free_port
 
 GATE = {"equivalence": {"samples": 4, "concurrency": [1], "max_tokens": 8}}
 KEY = "sk-0f9e8d7c6b5a4f3e"
@@ -18,7 +18,7 @@ KEY = "sk-0f9e8d7c6b5a4f3e"
         (["compare", "URL", "URL", "--dataset", "absent.jsonl"], "absent.jsonl: No such file"),
         (["compare", "URL", "URL", "--api-key-env", "UNSET_KEY"], "UNSET_KEY is not set"),
         (["compare", "URL", "URL", "--api-key-env", "UNSET_KEY", "--workers", 2], "UNSET_KEY is not set"),
-        (["compare", "URL", "URL", "--ca-file", "absent.pem"], "absent.pem"),
+        (["compare", "URL", "URL", "--ca-file", "absent.pem", "--workers", 2], "absent.pem"),
         (["compare", "URL", "URL", "--concurrency", "many"], "expected a whole number"),
         (["compare", "URL", "URL", "--expect-workers", 1, "--listen", "0.0.0.0:5557"], "Set METRALE_LOAD_TOKEN"),
         (["score", "."], "is not a run folder"),
@@ -65,7 +65,10 @@ def test_no_secret_reaches_the_run_folder_or_the_terminal(cli, right):
         "api_key_env": "MY_KEY",
         "headers": {"X-Team": "team-hush"},
     }
-    done = cli("run", cli.plan({"sync": target, "async": target}, GATE), "--workers", 1, env={"MY_KEY": KEY})
+    idle = {"skip": "not today", "serve": f"server --api-key {KEY}", "ca_file": "absent.pem"}
+    done = cli(
+        "run", cli.plan({"sync": target, "async": target, "idle": idle}, GATE), "--workers", 1, env={"MY_KEY": KEY}
+    )
     assert done.ruling() == ((0, "pass", "identical") if right else (3, "unproven", "preflight"))
     assert right or ("HTTP 401" in done.output and "Check the key in MY_KEY" in done.output)
     everything = done.output.encode() + b"".join(each.read_bytes() for each in done.folder.rglob("*") if each.is_file())
@@ -82,3 +85,25 @@ def test_an_earlier_run_is_never_overwritten(cli, healthy):
     assert cli.locust("plan.py", "--headless", "--plan", plan, "--out", first.folder).wait().code == 2
     assert cli("score", first.folder).code == 0
     assert {each: each.read_bytes() for each in first.folder.rglob("*") if each.is_file()} == before
+
+
+def test_of_two_runs_that_start_in_one_folder_one_is_refused(cli, healthy):
+    plan = cli.plan({"sync": healthy, "async": healthy}, GATE)
+    both = [cli.start("run", plan, "--out", "same") for _ in range(2)]
+    assert sorted(each.wait().code for each in both) == [0, 2]
+
+
+def test_a_locust_conf_and_a_closed_output_change_no_exit_code(cli, healthy):
+    (cli.cwd / "locust.conf").write_text("master = true\n")
+    done = cli("run", cli.plan({"sync": healthy, "async": healthy}, GATE))
+    assert done.code == 0
+    for words in (["score"], ["show", "--json"]):
+        line = f"set -o pipefail; {shlex.join([*COMMAND, *words, str(done.folder)])} | true"
+        assert cli.spawn(["bash", "-c", line]).wait().code == 0
+
+
+def test_too_few_open_files_are_not_blamed_on_the_server(cli, healthy):
+    plan = cli.plan({"t": healthy}, {"load": {"stages": [{"concurrency": 150, "requests": 300}], "canaries": 0}})
+    done = cli.spawn(["bash", "-c", 'ulimit -n 100; exec "$@"', "-", *COMMAND, "run", plan], out=True).wait()
+    assert done.ruling() == (3, "unproven", "worker-failed")
+    assert "ulimit -n" in done.output

@@ -90,8 +90,9 @@ def test_a_plan_as_people_save_it_is_the_clean_plan(tmp_path, data):
         ('model: "3.5"', 'headers: {X: "a\\nb"}', "holds a character that no header can"),
         ('model: "3.5"', "api_key_env: sk-abc", "take a variable's name"),
         ('model: "3.5"', "extra_body: {stream: false}", "extra_body cannot set stream"),
-        ('model: "3.5"', "extra_body: {a: !!python/name:os.system x}", "not valid YAML"),
+        ('model: "3.5"', "extra_body: {a: !!python/name:os.system x}", "JSON cannot hold"),
         ('model: "3.5"', "extra_body: &a {b: *a}", "nested too deeply"),
+        ("timeout: 5400", "require: [video]", "'video' is none of what this plan checks: equivalence"),
         (CLEAN, "", "the plan is empty"),
         (CLEAN, "- a", "expected keys with values"),
     ],
@@ -112,9 +113,16 @@ def test_a_plan_past_its_limits_is_refused(tmp_path):
 
 
 def test_extra_body_keeps_its_json_types_and_names_stay_text():
-    extra = "extra_body: {a: false, b: 1e-5, c: '1', d: null, e: [1], f: 2027-01-02}"
+    extra = "extra_body: {a: false, b: 1e-5, c: '1e5', d: null, e: [1], f: 2027-13-45}"
     plan = parse(CLEAN.replace('model: "3.5"', extra, 1) + "    lanes: {off: {sync: sync, async: async}}")
-    assert plan.targets["sync"].extra_body == {"a": False, "b": 1e-5, "c": "1", "d": None, "e": [1], "f": "2027-01-02"}
+    assert plan.targets["sync"].extra_body == {
+        "a": False,
+        "b": 1e-5,
+        "c": "1e5",
+        "d": None,
+        "e": [1],
+        "f": "2027-13-45",
+    }
     assert list(plan.gates["equivalence"].lanes) == ["off"]
     assert parse(dump(plan)) == plan
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 import requests
 
-from tests.harness import SIM, free_port, wait_until
+from tests.harness import SIM, alive, free_port, wait_until
 
 GATE = {"samples": 8, "concurrency": [2], "max_tokens": 8}
 
@@ -36,16 +36,6 @@ def family_once_hung(started, address):
 
     wait_until(hung, "the server to hang")
     return psutil.Process(started.process.pid).children(recursive=True)
-
-
-def alive(family):
-    living = []
-    for each in family:
-        try:
-            living += [each.cmdline()] * (each.status() != psutil.STATUS_ZOMBIE)
-        except psutil.NoSuchProcess:
-            continue
-    return living
 
 
 def results_in(folder):

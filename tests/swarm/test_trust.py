@@ -11,7 +11,7 @@ import pytest
 import zmq
 from zmq.utils import z85
 
-from tests.harness import free_port, wait_until
+from tests.harness import alive, free_port, wait_until
 
 SECRET = "a-token-for-these-tests"
 TOKEN = {"METRALE_LOAD_TOKEN": SECRET}
@@ -115,3 +115,12 @@ def test_a_worker_of_another_version_is_refused_by_name(cli, healthy):
     worker = cli.locust(cli.cwd / "old.py", "--worker", "--master-port", address.split(":")[1], env=TOKEN).wait()
     assert (worker.code, "this worker 0.0.7" in worker.output) == (2, True)
     assert "it runs metrale-load 0.0.7" in (master.folder / "logs" / "locust.log").read_text()
+
+
+def test_forked_workers_end_with_their_parent_also_before_the_master_is_up(cli):
+    started = cli.start("worker", "--master", f"127.0.0.1:{free_port()}", "--processes", 2)
+    parent = psutil.Process(started.process.pid)
+    wait_until(lambda: len(parent.children()) == 2)
+    children = parent.children()
+    parent.terminate()
+    wait_until(lambda: not alive(children), "the workers to end", 30)
