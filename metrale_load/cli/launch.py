@@ -19,13 +19,12 @@ from metrale_load.store import schema
 from metrale_load.store.writer import new_folder, refuse_earlier_run
 from scoring.verdict import EXIT_CODES, Status
 
-_LOCUSTFILE = Path(__file__).parents[1] / "swarm" / "locustfile.py"
 _STREAMS_PER_WORKER = 1000
 _RATE_PER_WORKER = 200
 
 
 def locust_command(*arguments: str) -> list[str]:
-    return [sys.executable, "-P", "-m", "locust", "-f", str(_LOCUSTFILE), *arguments]
+    return [sys.executable, "-P", "-m", "metrale_load.swarm", *arguments]
 
 
 def locust_environment() -> dict[str, str]:

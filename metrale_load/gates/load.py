@@ -33,6 +33,7 @@ def drive(run: Run, config: Config) -> None:
         workload = replace(workload, canary_lead=None)
     for number, stage in enumerate(config.stages, 1):
         its = replace(workload, stage=number, canaries=config.canaries if checking else 0.0)
+        run.note(its)  # from which `repro` makes a finding's neighbours again
         suspects = run.stage(server, its, stage.pace, role=Role.STAGE, number=number)
         run.note(Completed(number))
         recheck.retry(suspects)

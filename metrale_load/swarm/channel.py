@@ -12,7 +12,6 @@ import zmq.green as zmq
 from locust.exception import RPCError
 from locust.rpc import zmqrpc
 from zmq.utils import z85
-from zmq.utils.monitor import recv_monitor_message
 
 from metrale_load.addresses import TOKEN, check_exposure, read_token
 from metrale_load.errors import InputError
@@ -88,7 +87,7 @@ def _introduce(socket: Any) -> None:
 
     def watch() -> None:
         for _ in range(_REFUSALS):
-            event = recv_monitor_message(monitor)["event"]
+            event = int.from_bytes(monitor.recv_multipart()[0][:2], sys.byteorder)
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 socket.disable_monitor()
                 monitor.close()

@@ -95,6 +95,7 @@ def _init(environment: Environment, recipe: Recipe) -> None:
     # Collections stall every stream's timing, and little here makes cycles.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
+    gc.enable()
 
 
 def _start_worker(runner: LocalRunner | WorkerRunner, allowed: list[str]) -> None:

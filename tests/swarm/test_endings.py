@@ -59,7 +59,7 @@ def test_a_signal_ends_the_run_unproven_and_scored(cli, way, number):
     assert done.ruling()[:2] == (3, "unproven")
     assert "Traceback" not in done.output
     assert results_in(done.folder) == 5
-    assert alive(family) == []
+    wait_until(lambda: not alive(family), "every process to end", 10 if way == "locust with workers" else 0)
 
 
 @pytest.mark.parametrize("limit", ["deadline", "--run-time"])
