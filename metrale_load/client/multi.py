@@ -1,13 +1,23 @@
-"""libcurl's multi interface on gevent's loop. A greenlet sleeps until its transfer is whole."""
+"""libcurl's multi interface on gevent's loop. A greenlet sleeps until its transfer is whole.
 
+Output is timed when it is read, so reading comes first: starting and finishing transfers is done in short turns, with
+a poll of the sockets between any two.
+"""
+
+from collections import deque
+from time import monotonic
 from typing import Any
 
 import gevent
 import pycurl
 from gevent.hub import Waiter
 
-# libcurl and gevent give reading and writing the same two bits.
-_READ_WRITE = pycurl.POLL_INOUT
+_READ_WRITE = pycurl.POLL_INOUT  # libcurl and gevent give reading and writing the same two bits
+_TURN = 0.0005  # seconds of finishing
+_STARTS = 32  # in one turn
+
+Outcome = tuple[int, str, float]
+"""libcurl's error number or 0, its message, and when the transfer ended."""
 
 
 class Multi:
@@ -18,30 +28,32 @@ class Multi:
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
         self._multi.setopt(pycurl.M_MAXCONNECTS, 2**20)
         self._watchers: dict[int, Any] = {}
+        self._new: deque[tuple[pycurl.Curl, Any]] = deque()
         self._waiters: dict[pycurl.Curl, Any] = {}
+        self._ended: deque[tuple[Any, Outcome]] = deque()
+        self._next_turn = self._loop.timer(0, priority=-1)
         self._timer: Any = None
         self._due = False
-        self._settling = False
 
-    def perform(self, curl: pycurl.Curl) -> tuple[int, str]:
-        """Run one transfer. Returns libcurl's error number and message, or 0."""
-        waiter = self._waiters[curl] = Waiter()
-        self._multi.add_handle(curl)
+    def perform(self, curl: pycurl.Curl) -> Outcome:
+        """Run one transfer. A greenlet that is killed here hangs up."""
+        waiter = Waiter()
+        self._new.append((curl, waiter))
+        self._turn_soon()
         try:
-            # Send now: waiting for the loop's next turn would count towards the server's latency.
-            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
-            self._settle_soon()
-            outcome: tuple[int, str] = waiter.get()
+            outcome: Outcome = waiter.get()
             return outcome
         finally:
-            del self._waiters[curl]
-            self._multi.remove_handle(curl)
+            if self._waiters.pop(curl, None) is None:
+                self._new.remove((curl, waiter))
+            else:
+                self._multi.remove_handle(curl)
 
     def _watch(self, what: int, fd: int, _multi: object, _data: object) -> None:
         if old := self._watchers.pop(fd, None):
             old.close()
         if what == pycurl.POLL_REMOVE:
-            self._settle_soon()
+            self._turn_soon()
         elif what:
             # The loop calls straight into libcurl: no Python runs for a read but the write callback.
             watcher = self._watchers[fd] = self._loop.io(fd, what & _READ_WRITE)
@@ -51,29 +63,36 @@ class Multi:
         if self._timer is not None:
             self._timer.close()
             self._timer = None
-        self._due = milliseconds == 0
-        if self._due:
-            self._settle_soon()
+        if milliseconds == 0:
+            self._expire()
         elif milliseconds > 0:
             self._timer = self._loop.timer(milliseconds / 1000)
             self._timer.start(self._expire)
 
     def _expire(self) -> None:
         self._due = True
-        self._settle_soon()
+        self._turn_soon()
 
-    def _settle_soon(self) -> None:
-        if not self._settling:
-            self._settling = True
-            self._loop.run_callback(self._settle)
+    def _turn_soon(self) -> None:
+        if not self._next_turn.active:
+            self._next_turn.start(self._turn)
 
-    def _settle(self) -> None:
-        """Serve libcurl's timers, then wake the greenlets whose transfers have ended."""
-        self._settling = False
+    def _turn(self) -> None:
+        self._next_turn.stop()
+        now = monotonic()
+        _, done, failed = self._multi.info_read()
+        self._ended += [(self._waiters[curl], (0, "", now)) for curl in done]
+        self._ended += [(self._waiters[curl], (number, message, now)) for curl, number, message in failed]
+        while self._ended and monotonic() < now + _TURN:
+            waiter, outcome = self._ended.popleft()
+            waiter.switch(outcome)
+        for _ in range(min(len(self._new), _STARTS)):
+            curl, waiter = self._new.popleft()
+            self._waiters[curl] = waiter
+            self._multi.add_handle(curl)
         if self._due:
             self._due = False
             self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
-        _, done, failed = self._multi.info_read()
-        ended = [(curl, 0, "") for curl in done] + failed
-        for waiter, number, message in [(self._waiters[curl], number, message) for curl, number, message in ended]:
-            waiter.switch((number, message))
+            self._turn_soon()  # a transfer may have ended without ever being watched
+        if self._ended or self._new:
+            self._turn_soon()

@@ -98,7 +98,8 @@ class Reader:
                     if add(event):
                         output(at)
                     continue
-            self._split(read, at)
+            if line or data or read != b"data: [DONE]\n\n":
+                self._split(read, at)
 
     def _split(self, read: bytes, at: float) -> None:
         if self._cr:

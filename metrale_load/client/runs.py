@@ -1,10 +1,11 @@
 """Reads a run of events that differ only in their text as one event.
 
 Most of a stream is such a run, and each event repeats some 200 bytes of id, model and framing around its token.
-Cutting those out with one `replace` costs a fraction of decoding them.
+Slicing those off costs a fraction of decoding them.
 """
 
 import re
+from operator import itemgetter
 
 import msgspec
 
@@ -32,10 +33,13 @@ def merged_run(reads: list[bytes]) -> tuple[slice, wire.Chat] | None:
         start += 1
     while not (reads[end - 1].startswith(before) and reads[end - 1].endswith(after)):
         end -= 1
+    run = reads[start:end]
+    insides = list(map(itemgetter(slice(len(before), -len(after))), run))
+    if b"".join(run) != before + (after + before).join(insides) + after:
+        return None
     try:
         event = _decode_event(before[5:] + b"?" + after)
-        inside = b"".join(reads[start:end])[len(before) : -len(after)]
-        texts = _decode_texts(b'["%s"]' % inside.replace(after + before, b'","'))
+        texts = _decode_texts(b'["%s"]' % b'","'.join(insides))
     except (ValueError, RecursionError):
         return None
     parts = event.choices or ()

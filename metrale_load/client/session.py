@@ -40,15 +40,22 @@ class _Handle:
     def __init__(self) -> None:
         self.curl = pycurl.Curl()
         self.route: tuple[str, float | None] | None = None
-        self.sends = [0]
+        self.sends: list[float] = []  # when the request went out
         sends = self.sends
 
         def once(*_addresses: object) -> int:
             # When a reused connection dies, libcurl sends the request again, which would hide a crash.
-            sends[0] += 1
-            return pycurl.PREREQFUNC_OK if sends[0] == 1 else pycurl.PREREQFUNC_ABORT
+            sends.append(monotonic())
+            return pycurl.PREREQFUNC_OK if len(sends) == 1 else pycurl.PREREQFUNC_ABORT
 
         self.curl.setopt(pycurl.PREREQFUNCTION, once)
+
+    def began(self, queued: float) -> float:
+        """Connecting counts towards the server's latency. Waiting for our own loop's turn does not."""
+        if not self.sends:
+            return queued
+        connecting: float = self.curl.getinfo(pycurl.APPCONNECT_TIME) or self.curl.getinfo(pycurl.CONNECT_TIME)
+        return max(queued, self.sends[0] - connecting)
 
 
 class Session:
@@ -67,6 +74,7 @@ class Session:
             pycurl.PROXY: endpoint.proxy(),
             pycurl.NOPROXY: "",
             pycurl.NOSIGNAL: 1,
+            pycurl.BUFFERSIZE: 2**18,  # one for the whole multi handle. Fewer reads then end inside an event.
             pycurl.CAPATH: None,
         }
         if endpoint.ca_pem:
@@ -83,15 +91,14 @@ class Session:
             curl.setopt(pycurl.TIMEOUT_MS, max(1, round(1000 * (request.hang_up or self.endpoint.timeout))))
         curl.setopt(pycurl.POSTFIELDS, codec.encode(envelope.wrap(request)))
         curl.setopt(pycurl.WRITEFUNCTION, reader.feed)
-        handle.sends[0] = 0
-        sent = monotonic()
-        number, message = self._multi.perform(curl)
-        done = monotonic()
+        handle.sends.clear()
+        queued = monotonic()
+        number, message, done = self._multi.perform(curl)
         result = self._conclude(request, curl, reader, number, message)
         if isinstance(result, Failure):
             result = Failure(result.cause, redact(result.detail, self._secrets)[:_DETAIL], result.status)
         self._idle.append(handle)
-        return Reply(result, sent, reader.outputs, done, reader.size)
+        return Reply(result, handle.began(queued), reader.outputs, done, reader.size)
 
     def _new_handle(self) -> _Handle:
         handle = _Handle()
