@@ -13,7 +13,7 @@ import requests
 
 from benchmarks.rig import COMMAND, firehose, load_command, measure, scratch
 from metrale_load.store.reader import open_run
-from tests.harness import Sim, free_port, wait_until
+from tests.harness import LOCUST, Sim, free_port, wait_until
 from tests.raw_server import RawServer
 
 MB = 2**20
@@ -79,14 +79,14 @@ def million() -> None:
 
 def streams() -> None:
     for count in (4000, 10_000):
-        with firehose(80, 150) as server:
-            with running(load_command(server.url, {"concurrency": count, "requests": count}, 80), 1) as (
+        with firehose(66, count / 30) as server:
+            with running(load_command(server.url, {"concurrency": count, "requests": count}, 66), 1) as (
                 _,
                 [worker],
                 _,
             ):
                 peak = 0
-                for _ in range(56):
+                for _ in range(count // 100):
                     peak = max(peak, worker.memory_info().rss)
                     time.sleep(0.25)
             print(f"{server.stats()['peak']:,} streams at once on one worker: {peak // MB} MB")
@@ -108,6 +108,20 @@ def master() -> None:
             )
 
 
+def records() -> None:
+    for count in (1, 32):
+        with firehose(8, 0) as server:
+            port, total = free_port(), 500_000
+            echo = ["-f", Path(__file__).with_name("echo_worker.py"), "--worker", f"--master-port={port}"]
+            with subprocess.Popen([*LOCUST, *echo, f"--processes={count}"], stderr=subprocess.DEVNULL):
+                remote = ["--listen", f"127.0.0.1:{port}", "--expect-workers", count]
+                run = measure(load_command(server.url, {"concurrency": 1024, "requests": total}, 8, *remote), None)
+        with open_run(run.folder / "run") as stored:
+            starts = [row.start for row in stored.history("load").select("stage")[0].figures]
+        rate = total / (max(starts) - min(starts))
+        print(f"{count} echoing workers: {len(starts):,} records stored, {rate:,.0f} a second")
+
+
 def start_up() -> None:
     print(f"--help: {median(measure([*COMMAND, '--help'], None).wall for _ in range(9)):.3f} s")
     models = b'HTTP/1.1 200 OK\r\n\r\n{"data": [{"id": "m"}]}'
@@ -124,6 +138,6 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    everything = {each.__name__: each for each in (timing, open_loop, million, streams, master, start_up)}
+    everything = {each.__name__: each for each in (timing, open_loop, million, streams, master, records, start_up)}
     for name in sys.argv[1:] or everything:
         everything[name]()

@@ -25,7 +25,10 @@ _decoder = cache(codec.decoder)
 
 
 def _read(kind: Any, data: bytes) -> Any:
-    return _decoder(kind)(data)
+    try:
+        return _decoder(kind)(data)
+    except ValueError as error:
+        raise sqlite3.DataError(error) from None
 
 
 @contextmanager
@@ -57,9 +60,8 @@ class _Rows:
     leg: int
 
     def __iter__(self) -> Iterator[Figures]:
-        decode = _decoder(list[Figures])
         for (rows,) in self.db.execute("SELECT rows FROM figures WHERE leg = ? ORDER BY rowid", (self.leg,)):
-            yield from decode(rows)
+            yield from _read(list[Figures], rows)
 
 
 class StoredRun:
@@ -67,7 +69,7 @@ class StoredRun:
         self.folder = folder
         self._db = db
         self._requests: dict[bytes, Request] = {}
-        self.header: schema.Header = _read(schema.Header, db.execute("SELECT header FROM run").fetchone()[0])
+        self.header: schema.Header = _read(schema.Header, self._one("SELECT header FROM run"))
         try:
             gates = self.header.plan["gates"].items()
             self.gates: dict[str, Settings] = {
@@ -120,5 +122,9 @@ class StoredRun:
         return Exchange(self._requests[name], _read(Result, result), _read(Figures, figures), leg)
 
     def _blob(self, name: str) -> str:
-        data: bytes = self._db.execute("SELECT data FROM blobs WHERE hash = ?", (name,)).fetchone()[0]
-        return data.decode()
+        return self._one("SELECT data FROM blobs WHERE hash = ?", name).decode()
+
+    def _one(self, query: str, *values: str) -> bytes:
+        if (row := self._db.execute(query, values).fetchone()) is None:
+            raise sqlite3.DataError("a row is missing")
+        return bytes(row[0])
