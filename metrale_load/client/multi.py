@@ -31,18 +31,17 @@ class Multi:
         self._new: deque[tuple[pycurl.Curl, Any]] = deque()
         self._waiters: dict[pycurl.Curl, Any] = {}
         self._ended: deque[tuple[Any, Outcome]] = deque()
-        self._next_turn = self._loop.timer(0, priority=-1)
+        self._next_turn: Any = self._loop.timer(0, priority=-1)
         self._timer: Any = None
         self._due = False
 
     def perform(self, curl: pycurl.Curl) -> Outcome:
         """Run one transfer. A greenlet that is killed here hangs up."""
-        waiter = Waiter()
+        waiter: Waiter[Outcome] = Waiter()
         self._new.append((curl, waiter))
         self._turn_soon()
         try:
-            outcome: Outcome = waiter.get()
-            return outcome
+            return waiter.get()
         finally:
             if self._waiters.pop(curl, None) is None:
                 self._new.remove((curl, waiter))

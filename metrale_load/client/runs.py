@@ -42,7 +42,7 @@ def merged_run(reads: list[bytes]) -> tuple[slice, wire.Chat] | None:
         texts = _decode_texts(b'["%s"]' % b'","'.join(insides))
     except (ValueError, RecursionError):
         return None
-    parts = event.choices or ()
+    parts = event.choices or []
     only_text = len(parts) == 1 and parts[0].delta == _ALONE[channel] and not parts[0].logprobs
     if not only_text or len(texts) != end - start or not all(texts):
         return None

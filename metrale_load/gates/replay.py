@@ -10,12 +10,13 @@ from metrale_load.run import Run
 from metrale_load.samples.chat import Message, assistant, chat, tool, user
 from metrale_load.samples.document import Document, document, fitting
 from metrale_load.servers.server import Server
-from scoring.gates.replay import TOOL_TURN, TURNS, Config, Role, Turn
+from scoring.gates.replay import TOOL_TURN, TURNS, Config, NoCounts, Role, Turn
 from scoring.records import Exchange, Request
 from scoring.wanted import Wanted, measured, right
 
 _BUDGET = 96  # about six times an answer, so that a runaway shows
 _RESERVE = len(TURNS) * (_BUDGET + 40) + 100  # the turns, and the chat template
+_LEAST_CONTEXT = 2048  # assumed under `check` where none is stated: Ollama cuts a longer prompt in silence
 _BRANCH_BUDGET = 8
 _TOOL = "enter_code"
 
@@ -25,10 +26,15 @@ _RETRY_TEMPERATURE = 0.4
 
 def drive(run: Run, config: Config) -> None:
     server = run.server(config.target)
-    text = document(run.plan.seed, fitting(config.document_tokens, server.context, _RESERVE), len(TURNS))
+    context = server.context or (_LEAST_CONTEXT if run.plan.skippable else None)
+    text = document(run.plan.seed, fitting(config.document_tokens, context, _RESERVE), len(TURNS))
     rounds = range(1, config.rounds + 1)
     run.expect((config.rounds + 1) * len(TURNS))
     if not (reference := _converse(run, server, text)):
+        return
+    counts = [each.answer.cached_tokens for each in reference if each.answer]
+    if run.plan.skippable and counts == [None] * len(TURNS):
+        run.note(NoCounts())
         return
     requests = [each.request for each in reference]
     replays = {n: run.leg(server, requests, role=Role.REPLAY, number=n) for n in rounds}

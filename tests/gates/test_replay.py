@@ -66,6 +66,7 @@ def test_a_small_server_without_cache_counts_or_tools_is_skipped_where_the_plan_
     done = cli("run", cli.plan({"t": server}, {"replay": {"rounds": 1}}, skippable=True))
     assert done.ruling() == (3, "skipped", "vacuous"), done.output
     assert "min_cached_prompt_tokens" not in done.gate()["metrics"]
+    assert server.stats()["requests"] == 5
 
 
 def test_a_fault_that_was_recorded_fails_a_run_that_is_then_interrupted(cli, sim):

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from scoring.settings import Settings, TargetName
 
@@ -25,3 +25,7 @@ class Config(Settings, frozen=True):
     target: TargetName
     rounds: Annotated[int, Meta(ge=1, le=10_000)] = 12
     document_tokens: Annotated[int, Meta(ge=100, le=2_000_000)] = 4000
+
+
+class NoCounts(Struct, frozen=True):
+    """No rounds were sent, since no turn of the reference reported cached tokens and the plan allows a skip."""

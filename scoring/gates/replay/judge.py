@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from scoring.gates.replay.config import TOOL_TURN, TURNS, Config, Role
+from scoring.gates.replay.config import TOOL_TURN, TURNS, Config, NoCounts, Role
 from scoring.gates.replay.turn import FAULTS, Grade, Turn, from_cache, grade, lengths
 from scoring.history import History
 from scoring.records import MISSING, Exchange, Failure
@@ -60,6 +60,9 @@ def judge(config: Config, history: History) -> Verdict:
     grades = Counter(record.grade(n) for n in record.planned)
     status, code, summary, step = _failed(findings) or _unmeasured(record) or _uncached(record) or _held(record, grades)
     skipped = {"tools": why} if (why := _tools_unchecked(record)) else {}
+    if history.noted(NoCounts):
+        summary = "The server reports no cached_tokens, so nothing could show that its cache was used."
+        status, code, step, findings, skipped = Status.SKIPPED, "vacuous", _REPORT, [], {}
     if skipped and status is Status.PASS:
         summary += f" Tool calls were not checked: {why}."
     counts = [each.answer.cached_tokens if each.answer else None for each in record.openings.values()]
