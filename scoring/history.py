@@ -33,6 +33,8 @@ class Envelope(Struct, frozen=True, omit_defaults=True):
         if request.thinking is not None and self.thinking_switch:
             others = body.get("chat_template_kwargs") or {}
             body["chat_template_kwargs"] = others | {"enable_thinking": request.thinking}
+        if request.expect and body.get("ignore_eos"):  # a load test's fixed length would bury a known answer
+            body["ignore_eos"] = request.body.get("ignore_eos", False)
         body["stream"] = request.stream
         if request.stream:
             body["stream_options"] = {"include_usage": True}

@@ -63,6 +63,8 @@ def status_text(status: Status) -> Text:
 
 def show_outcome(outcome: Outcome, folder: Path) -> None:
     ending = [Text(), status_text(outcome.status) + line(f" Run folder: {folder}")]
+    if len(outcome.gates) > 1:
+        ending[1:1] = [line(", ".join(f"{gate}: {verdict.status}" for gate, verdict in outcome.gates.items()))]
     ending.append(line(f"Report: {folder / 'report.html'}"))
     if any(verdict.findings for verdict in outcome.gates.values()):
         ending.append(line(f"Evidence: metrale-load show {shlex.quote(str(folder))}"))
@@ -73,7 +75,7 @@ def verdicts(outcome: Outcome, most_findings: int) -> Iterator[RenderableType]:
     cases = cases_of(outcome)
     for gate, verdict in outcome.gates.items():
         yield Text()
-        if verdict.table.rows:
+        if verdict.table.rows and verdict.status is not Status.SKIPPED:
             yield _grid(verdict.table)
         yield Text.assemble((f"{gate}:", "bold"), " ", status_text(verdict.status), line(f" ({verdict.code})"))
         yield _indented(verdict.summary)

@@ -68,3 +68,4 @@ def test_a_captured_model_list_tells_model_engine_and_context(serve, tmp_path, n
     server = Server("t", Target(serve(lambda link, _: link.sendall(next(responses)))[0].url), 10)
     server.start(tmp_path)
     assert (server.model, server.engine, server.context, server.can_be_cold) == found
+    assert server.endpoint.keep_alive == (server.engine != "llamacpp")

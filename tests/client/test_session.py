@@ -124,3 +124,9 @@ def test_tls_is_verified(serve, name, trusted, ok):
     server, session = serve(KEPT_ALIVE, context, ca_pem=authority.cert_pem.bytes().decode() if trusted else None)
     assert getattr(ask(session).result, "cause", None) is (None if ok else Cause.TRANSPORT)
     assert len(server.requests) == ok
+
+
+def test_without_keep_alive_each_request_gets_a_new_connection(serve):
+    server, session = serve(lambda link, _: link.sendall(KEPT_ALIVE) or True, keep_alive=False)
+    assert [ask(session).result.text for _ in range(3)] == ["a"] * 3
+    assert server.connections == 3
