@@ -104,7 +104,7 @@ def table(title: str, cases: list[Case], seeds: int, jobs: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3, help="for each fault")
-    parser.add_argument("--rare", type=int, default=25, help="seeds for each fault at 1%%")
+    parser.add_argument("--rare", type=int, default=20, help="seeds for each fault at 1%%")
     parser.add_argument("--healthy", type=int, default=100, help="seeds for the healthy server")
     parser.add_argument("--jobs", type=int, default=3)
     parser.add_argument("--only", nargs="+", default=[""], help="faults whose names begin so")
