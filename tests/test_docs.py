@@ -50,7 +50,9 @@ def test_a_command_in_the_docs_runs_to_a_verdict(cli, sim, line):
     if program == "locust":
         done = cli.locust(words[1].removeprefix("locustfiles/"), *words[2:]).wait()
     else:
-        done = cli(*words, *SMALLER.get(words[0], "").split(), env={"LLM_API_KEY": "a-key"})
+        done = cli(
+            *words, *SMALLER.get(words[0], "").split() * ("--samples" not in words), env={"LLM_API_KEY": "a-key"}
+        )
     # A second of load may be too little to prove anything, or break a limit on a busy machine.
     assert done.code == 0 or done.gate("load")["metrics"]["requests"], done.output
 
