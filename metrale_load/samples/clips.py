@@ -37,8 +37,8 @@ class Clip:
 
         speck = Image.frombytes("L", (8, 8), random.randbytes(64))
         with av.open(file := io.BytesIO(), "w", format="mp4") as container:
-            stream = container.add_stream("h264", _RATE, options={"preset": "ultrafast", "threads": "1"})
-            stream.width = stream.height = _SIDE
+            options = {"preset": "ultrafast", "threads": "1"}
+            stream = container.add_stream("h264", _RATE, options=options, width=_SIDE, height=_SIDE)
             for colour in self.colours:
                 image = Image.new("RGB", (_SIDE, _SIDE), colour)
                 image.paste(speck)
