@@ -41,7 +41,13 @@ def canned(stack: ExitStack, events: list[dict], tls: ssl.SSLContext | None = No
     stream = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
     stream += b"".join(b"%x\r\n%s\r\n" % (len(each), each) for each in [*lines, b""])
     absent = b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
-    server = RawServer(lambda link, request: link.sendall(stream if request[:4] == b"POST" else absent) or True, tls)
+
+    def respond(link, request: bytes) -> bool:
+        server.requests.clear()  # a child's peak memory starts from its parent's
+        link.sendall(stream if request[:4] == b"POST" else absent)
+        return True
+
+    server = RawServer(respond, tls)
     stack.callback(server.close)
     return server.url
 
@@ -96,7 +102,7 @@ def shape_rows(stack: ExitStack) -> Iterator[Row]:
     logprobs = [each | {"logprobs": {"content": [top[0] | {"top_logprobs": top}]}} for each in words(256)]
     calls = [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": f"{n},"}}]}} for n in range(256)]
     plain = canned(stack, words(256))
-    yield "1 request", stage(plain, 1)
+    yield "8 requests", stage(plain, 8)
     yield "300 replies of 256 tokens", stage(plain, 300)
     yield "the same over TLS", stage(canned(stack, words(256), tls), 300, {"ca_file": ca_file})
     yield "the same with 100 KB prompts", stage(plain, 300, prompt_tokens=22_000)
