@@ -43,7 +43,6 @@ class Clip:
                 image = Image.new("RGB", (_SIDE, _SIDE), colour)
                 image.paste(speck)
                 for _ in range(_FRAMES_A_COLOUR):
-                    frame = av.VideoFrame.from_image(image)  # type: ignore[no-untyped-call]
-                    container.mux(stream.encode(frame))
+                    container.mux(stream.encode(av.VideoFrame.from_image(image)))
             container.mux(stream.encode())
         return data_url("video/mp4", file.getvalue())

@@ -46,7 +46,7 @@ def _frames(data: bytes) -> list[Image.Image]:
     import av
 
     with av.open(io.BytesIO(data), "r") as clip:
-        return [frame.to_image(width=32, height=32) for frame in clip.decode(video=0)]  # type: ignore[no-untyped-call]
+        return [frame.to_image(width=32, height=32) for frame in clip.decode(video=0)]
 
 
 def colours(data: bytes) -> list[str]:
