@@ -26,3 +26,10 @@ class Unavailable(Halt):
 
     def __init__(self, reason: str) -> None:
         super().__init__("preflight", reason)
+
+
+def root_cause(error: BaseException) -> str:
+    """What the innermost error says: `requests` wraps "Connection refused" in three others."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return getattr(error, "strerror", None) or str(error)

@@ -38,7 +38,7 @@ def test_no_layer_imports_a_later_one():
 
 
 @pytest.mark.parametrize(
-    ("library", "home"), [("locust", "swarm"), ("pycurl", "client"), ("metrale_load.swarm", "swarm")]
+    ("library", "home"), [("locust", "swarm"), ("httptools", "client"), ("metrale_load.swarm", "swarm")]
 )
 def test_a_library_is_known_to_one_package(library, home):
     assert {path.parts[1] for path, name in imports("metrale_load") if f"{name}.".startswith(f"{library}.")} == {home}

@@ -57,11 +57,10 @@ def _finite(value: float | None) -> float | None:
 
 
 class Assembly:
-    __slots__ = ("drafts", "failure", "first", "usage")
+    __slots__ = ("drafts", "failure", "usage")
 
     def __init__(self) -> None:
-        self.first = Draft()
-        self.drafts = {0: self.first}
+        self.drafts = {0: Draft()}
         self.usage: wire.Usage | None = None
         self.failure: Failure | None = None
 

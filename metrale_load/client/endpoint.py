@@ -11,6 +11,7 @@ from msgspec import Struct
 from metrale_load.errors import InputError
 
 HEADER_VALUE = re.compile(r"[ -~\t]*")
+_PROXY = re.compile(r"(?:http://)?((?:[^/]+@)?(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?)/?", re.IGNORECASE)
 
 
 class Endpoint(Struct, frozen=True):
@@ -33,18 +34,27 @@ class Endpoint(Struct, frozen=True):
     def secrets(self, environ: Mapping[str, str]) -> list[str]:
         return [*self.headers.values(), *(environ.get(name, "") for name in self.variables)]
 
-    def proxy(self) -> str:
-        """The environment's proxy for this address, or nothing."""
-        parts = urlsplit(self.url)
-        if is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc):
-            return ""
-        proxies = getproxies()
-        return proxies.get(parts.scheme) or proxies.get("all", "")
+
+def proxy_for(url: str) -> str:
+    """The environment's proxy for this address, or nothing."""
+    parts = urlsplit(url)
+    if is_loopback(parts.hostname or "") or proxy_bypass(parts.netloc):
+        return ""
+    proxies = getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all", "")
+    if not proxy:
+        return ""
+    if not (match := _PROXY.fullmatch(proxy)):  # not echoed: it may hold a password
+        name = f"{parts.scheme if parts.scheme in proxies else 'all'}_proxy".upper()
+        raise InputError(f"{name} must be of the form http://HOST:PORT. Or add {parts.hostname} to NO_PROXY.")
+    return f"http://{match[1]}"
 
 
 def _read(name: str, environ: Mapping[str, str]) -> str:
     value = environ.get(name, "").strip()
     if not value:
+        if name != name.upper():  # not echoed: it may be the key itself
+            raise InputError("api_key_env or headers_env names no variable that is set. Give a name, not its value.")
         raise InputError(f"The environment variable {name} is not set. The plan names it for a key or a header.")
     if not HEADER_VALUE.fullmatch(value):
         raise InputError(f"The environment variable {name} holds a line break or a character that no header can.")

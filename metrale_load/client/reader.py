@@ -1,7 +1,6 @@
 """Turns the reads of one response body into a result, and notes when output arrived."""
 
 from collections.abc import Callable
-from time import monotonic
 
 import msgspec
 
@@ -12,7 +11,6 @@ from metrale_load.client.runs import merged_run
 from scoring.records import Cause, Failure, Request, Result
 
 REPLY_LIMIT = 128 * 2**20
-_BATCH = 64  # reads held undecoded: decoding many at once is cheaper than one at a time
 _QUOTED = 8192  # bytes: far more than a failure keeps, so that keys are redacted before it is cut
 _WORTH_MERGING = 16
 _IGNORED = (b":", b"event:", b"id:", b"retry:")
@@ -23,33 +21,33 @@ _decode_response: Callable[[bytes], wire.Response] = codec.decoder(wire.Response
 
 
 class Reader:
-    __slots__ = ("_assembly", "_cr", "_data", "_head", "_line", "_reads", "_request", "_times", "outputs", "size")
+    __slots__ = ("_assembly", "_cr", "_data", "_head", "_last", "_line", "_request", "outputs", "size")
 
     def __init__(self, request: Request) -> None:
         self.outputs: list[float] = []  # when each event with output arrived
         self.size = 0
         self._request = request
         self._assembly = Assembly()
-        self._reads: list[bytes] = []
-        self._times: list[float] = []
+        self._last = 0.0  # when the latest read arrived
         self._head = b""  # the body's start, in case it turns out to be an error page
         self._line: list[bytes] = []  # the unfinished line; all of a blocking reply
         self._data: list[bytes] = []  # the unfinished event
         self._cr = False
 
-    def feed(self, data: bytes) -> int | None:
-        """libcurl's write callback. Returning 0 ends the transfer."""
-        self._times.append(monotonic())
-        reads = self._reads
-        reads.append(data)
-        if len(reads) < _BATCH:
-            return None
-        self._drain()
-        return 0 if self.size > REPLY_LIMIT else None
+    def feed(self, reads: list[bytes], times: list[float]) -> bool:
+        """Take pieces of the body, each with when it arrived. False once the reply is past its limit."""
+        if not self.size:
+            self._head = b"".join(reads)[:_QUOTED]
+        self.size += sum(map(len, reads))
+        if not self._request.stream:
+            self._line += reads
+        elif reads:
+            self._last = times[-1]
+            self._read_stream(reads, times)
+        return self.size <= REPLY_LIMIT
 
     def complaint(self) -> str:
         """What the body of an HTTP error says."""
-        self._drain()
         try:
             error = _decode_chat(self._head).error
         except ValueError:
@@ -57,22 +55,13 @@ class Reader:
         return explain(error) if error else self._head.decode(errors="replace").strip()
 
     def result(self, unfinished: str = "") -> Result:
-        self._drain()
         if self.size > REPLY_LIMIT:
             return Failure(Cause.OTHER, f"the reply is past the limit of {REPLY_LIMIT >> 20} MiB")
         if self._line or self._data:
             self._finish(b"".join(self._line), bool(unfinished))
         return self._assembly.result(unfinished)
 
-    def _drain(self) -> None:
-        reads, times = self._reads, self._times
-        self._reads, self._times = [], []
-        if not self.size:
-            self._head = b"".join(reads)[:_QUOTED]
-        self.size += sum(map(len, reads))
-        if not self._request.stream:
-            self._line += reads
-            return
+    def _read_stream(self, reads: list[bytes], times: list[float]) -> None:
         if len(reads) >= _WORTH_MERGING and (merged := merged_run(reads)):
             run, event = merged
             self._read_each(reads[: run.start], times[: run.start])
@@ -148,4 +137,4 @@ class Reader:
             self._take(rest, 0)
         payload = b"\n".join(self._data).strip()
         if not b"[DONE]".startswith(payload) and self._add(payload, Cause.TRUNCATED):
-            self.outputs.append(monotonic())
+            self.outputs.append(self._last)

@@ -8,17 +8,13 @@ import re
 from operator import itemgetter
 
 import msgspec
+from msgspec.structs import replace
 
 from metrale_load.client import wire
 
 _TEXT = re.compile(
-    rb'(data: ?\{[^\r\n]*?"(content|reasoning|reasoning_content)": ?")(?:[^"\\]|\\.)*("[^\r\n]*\r?\n\r?\n)'
+    rb'(data: ?\{[^\r\n]*?"(content|reasoning|reasoning_content|arguments)": ?")(?:[^"\\]|\\.)*("[^\r\n]*\r?\n\r?\n)'
 )
-_ALONE = {
-    "content": wire.Message(content="?"),
-    "reasoning": wire.Message(reasoning="?"),
-    "reasoning_content": wire.Message(reasoning_content="?"),
-}
 _decode_event = msgspec.json.Decoder(wire.Chat).decode
 _decode_texts = msgspec.json.Decoder(list[str]).decode
 
@@ -42,9 +38,19 @@ def merged_run(reads: list[bytes]) -> tuple[slice, wire.Chat] | None:
         texts = _decode_texts(b'["%s"]' % b'","'.join(insides))
     except (ValueError, RecursionError):
         return None
-    parts = event.choices or []
-    only_text = len(parts) == 1 and parts[0].delta == _ALONE[channel] and not parts[0].logprobs
-    if not only_text or len(texts) != end - start or not all(texts):
+    holder = _holder(event, channel)
+    if holder is None or len(texts) != end - start or not all(texts):
         return None
-    setattr(parts[0].delta, channel, "".join(texts))
+    setattr(holder, channel, "".join(texts))
     return slice(start, end), event
+
+
+def _holder(event: wire.Chat, channel: str) -> wire.Message | wire.Function | None:
+    """What holds the "?" in this event, if that is all the output it has."""
+    if len(parts := event.choices or []) != 1 or parts[0].logprobs or not (delta := parts[0].delta):
+        return None
+    if channel != "arguments":
+        return delta if delta == replace(wire.Message(), **{channel: "?"}) else None
+    calls = delta.tool_calls or []
+    alone = len(calls) == 1 and delta == wire.Message(tool_calls=calls)
+    return calls[0].function if alone and calls[0].function == wire.Function(arguments="?") else None

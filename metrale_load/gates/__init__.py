@@ -8,6 +8,7 @@ import ssl
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from metrale_load.client.endpoint import proxy_for
 from metrale_load.errors import InputError
 from metrale_load.plan import Plan
 
@@ -21,7 +22,7 @@ def drive(run: "Run", gate: str) -> None:
 
 
 def prepare(plan: Plan) -> None:
-    """Check all that the plan needs from outside itself: keys, certificates, datasets."""
+    """Check all that the plan needs from outside itself: keys, certificates, proxies, datasets."""
     for name, target in plan.targets.items():
         if target.skip:
             continue
@@ -33,6 +34,7 @@ def prepare(plan: Plan) -> None:
                 f"targets.{name}.ca_file: cannot read certificates from {target.ca_file}: {error}"
             ) from None
         target.endpoint(plan.timeout).resolve_headers(os.environ)
+        proxy_for(target.url)
     for gate, config in plan.gates.items():
         if (name := getattr(config, "target", "")) and not plan.targets[name].url:
             raise InputError(f"gates.{gate}.target: {name} has no url")

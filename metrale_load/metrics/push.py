@@ -6,8 +6,8 @@ import gevent
 import requests
 from prometheus_client import generate_latest
 
-from metrale_load.client.endpoint import Endpoint
-from metrale_load.errors import InputError
+from metrale_load.client.endpoint import proxy_for
+from metrale_load.errors import InputError, root_cause
 from metrale_load.report.progress import notice
 from metrale_load.report.prometheus import CONTENT_TYPE, VerdictCollector
 from scoring.verdict import Outcome
@@ -27,6 +27,7 @@ def group_url(gateway: str) -> str:
         usable = False
     if not usable or parts.query or parts.fragment or not url.isprintable() or " " in url:
         raise InputError(f"--push: {gateway!r} is not an address such as http://127.0.0.1:9091.")
+    proxy_for(url)  # a proxy that cannot be used is told before the run, not after it
     return url if "/metrics/job" in parts.path else f"{url.removesuffix('/metrics')}/metrics/job/metrale-load"
 
 
@@ -38,15 +39,11 @@ def push(url: str, outcome: Outcome) -> None:
                 url,
                 generate_latest(VerdictCollector(outcome)),
                 headers={"Content-Type": CONTENT_TYPE},
-                proxies={urlsplit(url).scheme: Endpoint(url, _PATIENCE).proxy(), "all": ""},
+                proxies={urlsplit(url).scheme: proxy_for(url), "all": ""},
                 allow_redirects=False,
             )
         trouble = "" if reply.status_code // 100 == 2 else f"HTTP {reply.status_code} {reply.text[:200].strip()}"
     except (OSError, ValueError) as error:
-        trouble = str(_first_cause(error))
+        trouble = root_cause(error)
     if trouble:
         notice(f"Warning: cannot push to {url}: {trouble}. The verdict stands, and metrics.prom has the same figures.")
-
-
-def _first_cause(error: BaseException) -> BaseException:
-    return _first_cause(error.__context__) if error.__context__ else error

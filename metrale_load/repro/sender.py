@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import gevent
 from msgspec.structs import replace
 
-from metrale_load.client.multi import Multi
 from metrale_load.client.session import Session
 from metrale_load.repro.scene import Arrangement, Call
 from metrale_load.servers.server import Server
@@ -34,7 +33,7 @@ class Sender:
         self.sent = 0
         # Without a cache of its own, each try would find what the last one left.
         self.salted = "cache_salt" in server.uncached()
-        self._session = Session(Multi(), server.endpoint, os.environ)
+        self._session = Session(server.endpoint, os.environ)
 
     def outgoing(self, call: Call, salt: str) -> Request:
         """Requests that could share a cache in the run still can, and no others."""

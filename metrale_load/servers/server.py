@@ -14,8 +14,8 @@ import requests
 from msgspec import Struct
 from prometheus_client.parser import text_string_to_metric_families
 
-from metrale_load.client.endpoint import redact
-from metrale_load.errors import Halt, Unavailable
+from metrale_load.client.endpoint import proxy_for, redact
+from metrale_load.errors import Halt, Unavailable, root_cause
 from metrale_load.plan import Target
 from metrale_load.servers.process import Served
 from scoring.verdict import named
@@ -92,7 +92,7 @@ class Server:
             response = self._call("POST", self.target.reset)
             problem = "" if 200 <= response.status_code < 300 else self._complaint(response)
         except requests.RequestException as error:
-            problem = _root_cause(error)
+            problem = root_cause(error)
         if problem:
             raise Halt("reset-failed", f"Target {self.name} did not empty its cache at {self.target.reset}: {problem}.")
         return {}
@@ -120,7 +120,7 @@ class Server:
             try:
                 response = self._call("GET", "/v1/models", min(30, patience))
             except requests.RequestException as error:
-                problem = _root_cause(error)
+                problem = root_cause(error)
                 waiting &= not isinstance(error, requests.exceptions.SSLError)
             else:
                 if (models := self._models_in(response)) is not None:
@@ -164,14 +164,8 @@ class Server:
                 method,
                 self.target.url + path,
                 headers=self.endpoint.resolve_headers(os.environ),
-                proxies={"all": proxy} if (proxy := self.endpoint.proxy()) else None,
+                proxies={"all": proxy} if (proxy := proxy_for(self.target.url)) else None,
                 verify=self.target.ca_file or certifi.where(),
                 allow_redirects=False,
                 timeout=timeout,
             )
-
-
-def _root_cause(error: BaseException) -> str:
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return getattr(error, "strerror", None) or str(error)

@@ -14,7 +14,6 @@ from gevent.queue import SimpleQueue
 from locust.runners import Runner, WorkerRunner
 
 from metrale_load import __version__, codec
-from metrale_load.client.multi import Multi
 from metrale_load.client.session import Session
 from metrale_load.errors import InputError
 from metrale_load.live import Load
@@ -32,7 +31,6 @@ class Worker:
         self._runner = runner
         self._environ = {name: os.environ[name] for name in allowed if name in os.environ}
         self._allowed = allowed
-        self._multi = Multi()
         self._session: Session | None = None
         self._shift: Shift | None = None
         self._media: dict[str, str] = {}
@@ -92,7 +90,9 @@ class Worker:
             return
         try:
             if self._session is None or self._session.endpoint != order.endpoint:
-                self._session = Session(self._multi, order.endpoint, self._environ)
+                earlier, self._session = self._session, Session(order.endpoint, self._environ)
+                if earlier:
+                    earlier.close()
         except InputError as error:
             self._tell(Trouble(str(error).rstrip(".")))
             return

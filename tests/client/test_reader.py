@@ -26,8 +26,9 @@ def call(name=None, arguments=None, **fields):
 
 def fed(*reads, stream=True):
     reader = Reader(Request("r", {}, stream))
-    for each in reads:
-        reader.feed(each)
+    for start in range(0, len(reads), 64):
+        batch = list(reads[start : start + 64])
+        reader.feed(batch, list(range(start, start + len(batch))))
     return reader
 
 
@@ -98,6 +99,12 @@ ODD_ONES = [
     event(choices=[{"delta": {"content": "a"}, "logprobs": {"content": [{"token": "a", "logprob": -1}]}}]),
     event(note={"content": "not output"}),
     call("f", '{"content": "x"}'),
+    call("g", "1"),
+    call(None, "2", index=0),
+    call(None, "3", index=1, id="q"),
+    call(None, "", index=0),
+    delta(content="a", tool_calls=[{"function": {"arguments": "4"}}]),
+    delta(tool_calls=[{"function": {"arguments": "5"}}, {"function": {"arguments": "6"}}]),
     b"data: {",
     b": ping\n\n",
 ]

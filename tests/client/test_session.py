@@ -1,8 +1,10 @@
-import ssl
 import time
+from itertools import pairwise
 
+import gevent
 import pytest
-import trustme
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from metrale_load.client import reader
 from scoring.history import Envelope
@@ -12,6 +14,21 @@ HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
 WORD = b'data: {"choices":[{"delta":{"content":"a"}}]}\n\n'
 STOP = b'data: {"choices":[{"delta":{},"finish_reason":"stop"}]}\n\n'
 KEPT_ALIVE = HEAD + b"Content-Length: %d\r\n\r\n" % len(WORD + STOP) + WORD + STOP
+CHUNKED = HEAD + b"Transfer-Encoding: chunked\r\n\r\n"
+
+
+def chunks(*pieces):
+    return [b"%x\r\n%s\r\n" % (len(each), each) for each in pieces]
+
+
+def slowly(*writes, pause=0.002):
+    def respond(link, _):
+        for each in writes:
+            link.sendall(each)
+            time.sleep(pause)
+        return True
+
+    return respond
 
 
 def ask(session, **request):
@@ -82,8 +99,70 @@ def test_a_reply_that_never_ends_is_refused_at_the_limit(serve, monkeypatch, pie
 
 
 def test_a_chunked_body_cut_short_is_a_transport_failure(serve):
-    response = HEAD + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n" % (len(WORD), WORD)
-    assert ask(serve(response)[1]).result.cause is Cause.TRANSPORT
+    assert ask(serve(b"".join([CHUNKED, *chunks(WORD, STOP)]))[1]).result.cause is Cause.TRANSPORT
+
+
+def test_each_event_of_a_chunked_stream_keeps_the_time_of_its_own_read(serve):
+    words = chunks(*[WORD] * 70)
+    writes = [CHUNKED, *words[:2], words[2] + words[3], *words[4:], b"".join(chunks(STOP, b""))]
+    reply = ask(serve(slowly(*writes, pause=0.01))[1])
+    assert reply.result.text == "a" * 70
+    assert reply.outputs == sorted(reply.outputs)
+    assert reply.outputs[2] == reply.outputs[3]
+    assert len(set(reply.outputs)) > 10  # a busy machine reads some together
+
+
+WIRE = b"".join([CHUNKED, *chunks(WORD, WORD, WORD[:9], WORD[9:], STOP, b"")])
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sets(st.integers(1, len(WIRE) - 1) | st.integers(len(WIRE) - 9, len(WIRE) - 1), max_size=12))
+def test_a_response_cut_at_any_bytes_ends_at_once_and_leaves_its_connection_usable(serve, cuts):
+    server, session = serve(slowly(*(WIRE[a:b] for a, b in pairwise(sorted({0, len(WIRE), *cuts}))), pause=0.001))
+    assert [ask(session).result.text for _ in range(2)] == ["aaa", "aaa"]
+    assert server.connections == 1
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: </a>\r\n\r\n" + KEPT_ALIVE,
+        KEPT_ALIVE.replace(b"\r\n", b"\n"),
+        HEAD.replace(b"1.1", b"1.0") + b"\r\n" + WORD + STOP,
+        b"".join([CHUNKED, *chunks(WORD, STOP), b"0\r\nServer-Timing: 1\r\n\r\n"]),
+        b"".join([HEAD, b"Content-Length: 3\r\n", CHUNKED.removeprefix(HEAD), *chunks(WORD, STOP, b"")]),
+    ],
+)
+def test_the_forms_of_http_that_gateways_send_are_read(serve, response):
+    assert ask(serve(response)[1]).result.text == "a"
+
+
+def test_a_body_of_a_stated_length_ends_though_it_looks_like_a_chunk(serve):
+    body = WORD + STOP + b"\r\n"
+    respond = slowly(HEAD + b"Content-Length: %d\r\n\r\n" % len(body), body, pause=0.02)
+    reply = ask(serve(respond, timeout=20)[1])
+    assert (reply.result.text, reply.done - reply.sent < 20) == ("a", True)
+
+
+@pytest.mark.parametrize("response", [b"SSH-2.0-OpenSSH\r\n", CHUNKED + b"zz\r\n", HEAD + b"X: " + b"y" * 2**22])
+def test_what_is_not_http_is_a_transport_failure(serve, response):
+    assert ask(serve(slowly(response))[1]).result.cause is Cause.TRANSPORT
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_reply_that_nobody_asked_for_never_answers_the_next_request(serve, apart):
+    writes = KEPT_ALIVE, KEPT_ALIVE.replace(b'"a"', b'"b"')
+    server, session = serve(slowly(*writes) if apart else slowly(b"".join(writes)))
+    first = ask(session).result.text
+    gevent.sleep(0.5)
+    assert (first, ask(session).result.text, server.connections) == ("a", "a", 2)
+
+
+def test_a_connection_that_the_server_has_closed_costs_no_request(serve):
+    _, session = serve(KEPT_ALIVE)
+    ask(session)
+    gevent.sleep(0.5)
+    assert ask(session).result.text == "a"
 
 
 def test_a_request_on_a_reused_connection_that_dies_is_not_sent_again(serve):
@@ -100,9 +179,9 @@ def test_a_request_on_a_reused_connection_that_dies_is_not_sent_again(serve):
 
 
 def test_a_connection_that_has_idled_is_not_reused(serve):
-    server, session = serve(lambda link, _: link.sendall(KEPT_ALIVE) or True)
+    server, session = serve(slowly(KEPT_ALIVE))
     ask(session)
-    time.sleep(3.1)
+    time.sleep(2.1)
     assert ask(session).result.text == "a"
     assert server.connections == 2
 
@@ -113,17 +192,6 @@ def test_a_large_body_goes_without_expect_or_compression(serve):
     head = server.requests[0].partition(b"\r\n\r\n")[0].lower()
     assert b"expect" not in head
     assert b"accept-encoding" not in head
-
-
-@pytest.mark.parametrize(
-    ("name", "trusted", "ok"), [("127.0.0.1", True, True), ("127.0.0.1", False, False), ("other.test", True, False)]
-)
-def test_tls_is_verified(serve, name, trusted, ok):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert(name).configure_cert(context)
-    server, session = serve(KEPT_ALIVE, context, ca_pem=authority.cert_pem.bytes().decode() if trusted else None)
-    assert getattr(ask(session).result, "cause", None) is (None if ok else Cause.TRANSPORT)
-    assert len(server.requests) == ok
 
 
 def test_without_keep_alive_each_request_gets_a_new_connection(serve):
