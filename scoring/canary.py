@@ -1,6 +1,6 @@
 """The rules that `isolation` and `load` share. They judge the legs that `metrale_load.gates.recheck` sends.
 
-canaries = assess(history, suspects, checked, wrong)
+canaries = assess(history, part, asked)
 if objection := canaries.objection():  # leak, corrupt-under-load, degraded; or unmeasured, too-few, vacuous
     ...
 else:
@@ -16,9 +16,9 @@ from scoring.codes import codes_in
 from scoring.history import History
 from scoring.marks import foreign_codes
 from scoring.records import Exchange, Failure
-from scoring.suspects import FALSE_FAIL, TRIES, Tally, retrials, right
+from scoring.suspects import FALSE_FAIL, TRIES, Part, Retrials, Suspects, right
 from scoring.transcript import written
-from scoring.verdict import Finding, Metric, Status, Verdict, named, plain_metrics
+from scoring.verdict import Finding, Metric, Place, Status, Verdict, named, plain_metrics
 
 OPENING, RECHECK, CLOSING = "opening", "recheck", "closing"
 """The roles of the legs that are sent alone."""
@@ -26,7 +26,7 @@ OPENING, RECHECK, CLOSING = "opening", "recheck", "closing"
 _FEWEST_DEGRADED = 3
 _UNRELIABLE = 0.1  # with a larger share of wrong replies, a fault could hide among the model's own
 _MOST_FINDINGS = 50
-_NEXT_STEPS = {
+NEXT_STEPS = {
     "leak": "Read the replies with `metrale-load show`, then try the server without its prefix cache or batching.",
     "corrupt-under-load": "Shrink it with `metrale-load repro`, or try the server without its prefix cache.",
     "degraded": "Read the server's log from when it turned, and see whether a restart cures it.",
@@ -38,7 +38,11 @@ _NEXT_STEPS = {
 
 @dataclass(frozen=True)
 class Canaries:
-    tally: Tally
+    tally: Suspects
+    parts: list[tuple[Part, Suspects]]  # the whole first. Sound parts must not outweigh a faulty one.
+    asked: int  # requests under load whose reply should have been one to check
+    rechecked: int
+    undecided: list[Exchange]
     leaks: list[Finding]
     corrupt: list[Finding]  # wrong under load, and right in every try alone
     degraded: list[Finding]  # right at the start, and wrong at the end
@@ -51,11 +55,15 @@ class Canaries:
         """A fail, else what leaves the canaries unproven, else None. It has `metrics()` and its findings."""
         if fault := self._fault():
             code, summary, findings = fault
-            return Verdict(Status.FAIL, code, summary, _NEXT_STEPS[code], self.metrics(), findings[:_MOST_FINDINGS])
-        if doubt := self._doubt():
-            code, summary = doubt
-            return Verdict(Status.UNPROVEN, code, summary, _NEXT_STEPS[code], self.metrics())
-        return None
+            return Verdict(Status.FAIL, code, summary, NEXT_STEPS[code], self.metrics(), findings[:_MOST_FINDINGS])
+        return self._unproven(self._doubt())
+
+    def open_question(self) -> Verdict | None:
+        """What the suspects alone leave unproven."""
+        return self._unproven(self._unmeasured_suspects() or self._too_few())
+
+    def _unproven(self, doubt: tuple[str, str] | None) -> Verdict | None:
+        return doubt and Verdict(Status.UNPROVEN, *doubt, NEXT_STEPS[doubt[0]], self.metrics())
 
     def bound(self) -> str:
         """What a pass has shown, as sentences."""
@@ -70,6 +78,8 @@ class Canaries:
             told += " Rounding can explain that many."
         if own := tally.wrong - tally.estimate:
             told += f" The model got {own} more wrong, which it gets wrong alone too."
+        if self.degraded:
+            told += f" {len(self.degraded)} of the {self.sound} opening canaries turned wrong, too few to fail."
         return told
 
     def metrics(self) -> list[Metric]:
@@ -84,16 +94,17 @@ class Canaries:
         )
 
     def _fault(self) -> tuple[str, str, list[Finding]] | None:
-        tally = self.tally
         if found := self.leaks:
             replies = "1 reply holds" if len(found) == 1 else f"{len(found)} replies hold"
             return "leak", f"{replies} another request's code: {_samples(found)}.", found
-        if tally.corrupt:
-            summary = (
-                f"{tally.wrong} of {tally.checked} checked replies were wrong under load. Of {tally.retried} asked"
-                f" again alone, {tally.counted} were right all {TRIES} times: {_samples(self.corrupt)}."
-            )
-            return "corrupt-under-load", summary, self.corrupt
+        for part, tally in self.parts:
+            if tally.corrupt:
+                found = self._corrupt_in(part)
+                summary = (
+                    f"{tally.wrong} of {tally.checked} {part.what} were wrong under load. Of {tally.retried} asked"
+                    f" again alone, {tally.counted} were right all {TRIES} times: {_samples(found)}."
+                )
+                return "corrupt-under-load", summary, found
         if len(found := self.degraded) >= max(_FEWEST_DEGRADED, self.sound / 2):
             summary = f"{len(found)} of {self.sound} canaries that were right at the start are wrong at the end, alone"
             return "degraded", f"{summary}: {_samples(found)}.", found
@@ -107,19 +118,39 @@ class Canaries:
             return "unmeasured", "No opening canary gave an answer to judge."
         if not can_copy(self.sound, self.opened):
             return "vacuous", f"The model repeated only {self.sound} of {self.opened} codes, even alone."
-        if not tally.checked:
-            return "vacuous", "No reply under load had a known answer to check."
-        if tally.wrong and not tally.retried:
-            return "unmeasured", f"{tally.wrong} replies were wrong under load, and none was measured again alone."
+        if not tally.checked or tally.checked < self.asked / 2:
+            return "vacuous", f"Only {tally.checked} of {self.asked} canaries under load gave an answer to check."
+        if doubt := self._unmeasured_suspects():
+            return doubt
         if self.closed <= self.sound / 2:
             return "unmeasured", "The opening canaries were not measured again at the end."
-        if tally.unsettled:
-            summary = f"{tally.counted} of {tally.checked} checked replies were wrong only under load"
-            return "too-few", f"{summary}, which is too many to pass and too few to fail: {_samples(self.corrupt)}."
+        if doubt := self._too_few():
+            return doubt
         if at_least(tally.wrong, tally.checked, _UNRELIABLE) < FALSE_FAIL:
             summary = f"{tally.wrong} of {tally.checked} checked replies were wrong, and they are wrong alone too"
             return "vacuous", f"{summary}, so a fault could hide among them."
         return None
+
+    def _unmeasured_suspects(self) -> tuple[str, str] | None:
+        if self.undecided:
+            samples = named(each.request.id for each in self.undecided)
+            return "unmeasured", f"Asked again alone, these suspects got too few answers to tell: {samples}."
+        for part, tally in self.parts:
+            if tally.wrong and not tally.retried and part.among == 1:
+                return "unmeasured", f"{tally.wrong} {part.what} were wrong, and none was measured again alone."
+        return None
+
+    def _too_few(self) -> tuple[str, str] | None:
+        for part, tally in self.parts:
+            if tally.unsettled and part.among == 1:
+                summary = f"{tally.counted} of {tally.checked} {part.what} were wrong only under load"
+                samples = _samples(self._corrupt_in(part))
+                return "too-few", f"{summary}, which is too many to pass and too few to fail: {samples}."
+        return None
+
+    def _corrupt_in(self, part: Part) -> list[Finding]:
+        places = set(map(Place.of, part.suspects))
+        return [each for each in self.corrupt if each.evidence[0] in places]
 
 
 def can_copy(sound: int, opened: int) -> bool:
@@ -127,22 +158,23 @@ def can_copy(sound: int, opened: int) -> bool:
     return sound >= max(_FEWEST_DEGRADED, opened / 2)
 
 
-def assess(history: History, suspects: Sequence[Exchange], checked: int, wrong: int | None = None) -> Canaries:
-    """Judge a gate's canaries. Every reply in the history is searched for leaks.
-
-    `suspects` are the exchanges under load whose mark is in SUSPECT, as far as they were kept, and `wrong` is how many
-    there were in all. `checked` counts the replies under load with any mark but UNCHECKED.
-    """
+def assess(history: History, whole: Part, asked: int, parts: Sequence[Part] = ()) -> Canaries:
+    """Judge a gate's canaries, as a whole and in each of these parts. Every kept reply is searched for leaks."""
     nonce = history.nonce
     opening, tries, closing = (history.exchanges(role) for role in (OPENING, RECHECK, CLOSING))
-    counted, excused = retrials(suspects, tries, nonce)
+    suspects = {Place.of(each): each for part in (whole, *parts) for each in part.suspects}
+    retrials = Retrials(list(suspects.values()), tries, nonce)
     began = [(each, right(each.request, each.result, nonce)) for each in opening]
     sound = {each.request.id: each for each, held in began if held}
     ended = [(each, right(each.request, each.result, nonce)) for each in closing if each.request.id in sound]
     return Canaries(
-        Tally(checked, len(suspects) if wrong is None else wrong, len(counted) + len(excused), len(counted)),
+        retrials.of(whole),
+        [(part, retrials.of(part)) for part in (whole, *parts)],
+        asked,
+        retrials.decided,
+        retrials.undecided,
         _leaks(history),
-        [_wrong("corrupt-under-load", "under load", each, alone) for each, alone in counted],
+        [_wrong("corrupt-under-load", "under load", each, alone) for each, alone in retrials.counted],
         [_wrong("degraded", "at the end", each, sound[each.request.id]) for each, held in ended if held is False],
         opened=sum(held is not None for _, held in began),
         sound=len(sound),

@@ -20,6 +20,10 @@ class Pace(Struct, frozen=True, omit_defaults=True):
     requests: int | None = None
     duration: float | None = None
 
+    @property
+    def load(self) -> str:
+        return f"rate {self.rate:g}/s" if self.rate else f"concurrency {self.concurrency}"
+
 
 class Envelope(Struct, frozen=True, omit_defaults=True):
     """What a leg wraps around each of its requests."""
@@ -57,8 +61,7 @@ class Heading(Struct, frozen=True, omit_defaults=True):
 
     @property
     def title(self) -> str:
-        load = f"rate {self.pace.rate:g}/s" if self.pace.rate else f"concurrency {self.pace.concurrency}"
-        return " ".join(filter(None, [self.gate, self.group, self.role, str(self.number or ""), "at", load]))
+        return " ".join(filter(None, [self.gate, self.group, self.role, str(self.number or ""), "at", self.pace.load]))
 
 
 PROBE, SLACK = 0.025, 0.002
@@ -112,6 +115,9 @@ class Note(Struct, frozen=True):
     @classmethod
     def of(cls, value: Struct) -> "Note":
         return cls(type(value).__name__, msgspec.to_builtins(value))
+
+
+INTERRUPTED = "interrupted"
 
 
 class Ending(Struct, frozen=True):

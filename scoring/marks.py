@@ -9,7 +9,8 @@ _FLOOD = 24  # characters
 _RULES = frozenset("-=_*#.~─━═")  # healthy text has long runs of these, and of digits and spaces
 _LOOP = 64  # the fewest characters, and
 _TURNS = 4  # the fewest repeats, that make a loop
-_PREAMBLE = 60  # characters that a talkative model may put before its answer
+_AMPLE = 48  # tokens: with this budget even a talkative model gets to a canary's code
+_PREAMBLE = 60  # characters that such a model may put before its answer
 
 
 def mark(request: Request, answer: Answer, nonce: str) -> Mark:
@@ -42,7 +43,7 @@ def mark(request: Request, answer: Answer, nonce: str) -> Mark:
         return Mark.RIGHT
     if not cut or _cut_early(request, answer):
         return Mark.WRONG
-    return Mark.DEGENERATE if _ran_away(answer, expect, nonce) else Mark.UNCHECKED
+    return Mark.DEGENERATE if _ran_away(request, answer, expect, nonce) else Mark.UNCHECKED
 
 
 def checkable(request: Request) -> bool:
@@ -74,14 +75,21 @@ def _loops(text: str) -> bool:
     return len(text) >= span and text[-span:-period] == text[period - span :]
 
 
+def _budget(request: Request) -> int:
+    budget = request.body.get("max_tokens") or request.body.get("max_completion_tokens")
+    return budget if isinstance(budget, int) else 0
+
+
 def _cut_early(request: Request, answer: Answer) -> bool:
     """Some other budget than its own ended it. Servers count a token or two differently, and some not reasoning."""
-    budget = request.body.get("max_tokens") or request.body.get("max_completion_tokens")
     spent = answer.completion_tokens
-    return isinstance(budget, int) and spent is not None and spent < 0.75 * budget and not answer.choices[0].reasoning
+    return spent is not None and spent < 0.75 * _budget(request) and not answer.choices[0].reasoning
 
 
-def _ran_away(answer: Answer, expect: Expect, nonce: str) -> bool:
-    """A canary has only to copy its text. This one wrote far more than that, and the text is not in it."""
+def _ran_away(request: Request, answer: Answer, expect: Expect, nonce: str) -> bool:
+    """A canary has only to copy its text. This one wrote far more than that, or never even came to its code."""
     wanted = expect.contains or ""
-    return len(answer.text) > 1.5 * len(wanted) + _PREAMBLE and bool(codes_in(wanted, nonce))
+    if not (own := codes_in(wanted, nonce)):
+        return False
+    never_began = not answer.choices[0].reasoning and not any(each in written(answer) for each in own)
+    return len(answer.text) > 1.5 * len(wanted) + _PREAMBLE or (never_began and _budget(request) >= _AMPLE)

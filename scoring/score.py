@@ -6,11 +6,10 @@ from msgspec.structs import replace
 
 from scoring import preflight
 from scoring.gates import judge_of
-from scoring.history import Ending, History
+from scoring.history import INTERRUPTED, Ending, History
 from scoring.settings import Settings
 from scoring.verdict import Status, Verdict
 
-INTERRUPTED = "interrupted"
 FEATURES = {
     "tools": ("isolation", "parity", "replay", "matrix"),
     "thinking": ("isolation", "media"),

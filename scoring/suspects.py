@@ -31,13 +31,25 @@ def right(request: Request, result: Result, nonce: str) -> bool | None:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Part:
+    """Replies under load that are judged together."""
+
+    suspects: Sequence[Exchange]  # those whose mark is in SUSPECT, as far as they were kept
+    wrong: int  # how many there were in all
+    checked: int
+    what: str = "checked replies"
+    among: int = 1
+
+
+@dataclass(frozen=True)
+class Suspects:
     """The rule for `corrupt-under-load`, on counts alone."""
 
     checked: int  # replies under load that could have been found wrong
     wrong: int  # those that were wrong or degenerate
     retried: int  # those of them whose tries alone gave a result
     counted: int  # those of them that were right in every try
+    among: int = 1  # like parts of the load that are each judged, and so each give luck a chance
 
     @property
     def estimate(self) -> int:
@@ -67,22 +79,34 @@ class Tally:
 
     @property
     def _too_common(self) -> bool:
-        return at_least(self.estimate, max(self.checked, self.wrong), CHANCE_RATE) < FALSE_FAIL
+        return at_least(self.estimate, max(self.checked, self.wrong), CHANCE_RATE) < FALSE_FAIL / self.among
 
 
-def retrials(
-    suspects: Sequence[Exchange], tries: Sequence[Exchange], nonce: str
-) -> tuple[list[tuple[Exchange, Exchange]], list[Exchange]]:
-    """The suspects that were right in every try, each with its first; and those that were wrong alone too."""
-    by_suspect = defaultdict(list)
-    for each in tries:
-        by_suspect[each.request.told(Place)].append(each)
-    counted, excused = [], []
-    for suspect in suspects:
-        own = by_suspect[Place(suspect.leg, suspect.figures.position)]
-        results = [right(suspect.request, each.result, nonce) for each in own]
-        if False in results:
-            excused.append(suspect)
-        elif results.count(True) >= TRIES:
-            counted.append((suspect, own[0]))
-    return counted, excused
+class Retrials:
+    """What came of asking suspects again alone."""
+
+    def __init__(self, suspects: Sequence[Exchange], tries: Sequence[Exchange], nonce: str) -> None:
+        self.counted: list[tuple[Exchange, Exchange]] = []  # right in every try, each with its first
+        self.undecided: list[Exchange] = []  # asked again, with too few replies to tell
+        self._counts: dict[Place, bool] = {}
+        by_suspect = defaultdict(list)
+        for each in tries:
+            by_suspect[each.request.told(Place)].append(each)
+        for suspect in suspects:
+            own = by_suspect[place := Place.of(suspect)]
+            results = [right(suspect.request, each.result, nonce) for each in own]
+            if False in results:
+                self._counts[place] = False
+            elif results.count(True) >= TRIES:
+                self._counts[place] = True
+                self.counted.append((suspect, own[results.index(True)]))
+            elif own:
+                self.undecided.append(suspect)
+
+    @property
+    def decided(self) -> int:
+        return len(self._counts)
+
+    def of(self, part: Part) -> Suspects:
+        known = [self._counts[place] for each in part.suspects if (place := Place.of(each)) in self._counts]
+        return Suspects(part.checked, part.wrong, len(known), sum(known), part.among)

@@ -1,11 +1,12 @@
 """What a judge returns."""
 
+from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
 
-from scoring.records import Exchange
+from scoring.records import Cause, Exchange, Failure
 
 
 class Status(StrEnum):
@@ -30,6 +31,10 @@ class Place(Struct, frozen=True):
     leg: int
     position: int
 
+    @classmethod
+    def of(cls, exchange: Exchange) -> "Place":
+        return cls(exchange.leg, exchange.figures.position)
+
 
 class Finding(Struct, frozen=True):
     code: str
@@ -39,8 +44,7 @@ class Finding(Struct, frozen=True):
 
     @classmethod
     def of(cls, code: str, detail: str, faulty: Exchange, *references: Exchange) -> "Finding":
-        places = tuple(Place(each.leg, each.figures.position) for each in (faulty, *references))
-        return cls(code, faulty.request.id, detail, places)
+        return cls(code, faulty.request.id, detail, tuple(map(Place.of, (faulty, *references))))
 
 
 class Metric(Struct, frozen=True):
@@ -55,6 +59,11 @@ class Metric(Struct, frozen=True):
 def plain_metrics(**values: float | None) -> list[Metric]:
     """Unlabelled metrics. What is unknown is left out, never zero."""
     return [Metric(key, value) for key, value in values.items() if value is not None]
+
+
+def cause_metrics(failures: Iterable[Failure]) -> list[Metric]:
+    causes = Counter(each.cause for each in failures)
+    return [Metric(f"unmeasured_cause_{each}", causes[each], "unmeasured_cause", {"cause": each}) for each in Cause]
 
 
 class Table(Struct, frozen=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-Tally = Annotated[int, Meta(ge=0, le=2**40)]
+Count = Annotated[int, Meta(ge=0, le=2**40)]
 
 
 class Function(Struct, gc=False):
@@ -46,12 +46,12 @@ class Part(Struct, gc=False):
 
 
 class Details(Struct, gc=False):
-    cached_tokens: Tally | None = None
+    cached_tokens: Count | None = None
 
 
 class Usage(Struct, gc=False):
-    prompt_tokens: Tally | None = None
-    completion_tokens: Tally | None = None
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
     prompt_tokens_details: Details | None = None
 
 
@@ -74,8 +74,8 @@ class Item(Struct):
 
 
 class ResponseUsage(Struct):
-    input_tokens: Tally | None = None
-    output_tokens: Tally | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
     input_tokens_details: Details | None = None
 
 

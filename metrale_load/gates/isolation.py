@@ -8,8 +8,9 @@ from metrale_load.samples.chat import chat
 from metrale_load.samples.filler import sentences
 from metrale_load.samples.mix import Mix
 from metrale_load.servers.server import Server
-from scoring.gates.isolation import Config, Kind, Role, Rung, lacking, suspects_of, tally_of
+from scoring.gates.isolation import Config, Kind, Role, Rung, TooSlow, lacking, part_of
 from scoring.records import Exchange, Mark, Request
+from scoring.suspects import Retrials
 
 _MORE_ROUNDS = 4  # each of half the planned requests
 _TWIN = 16  # sentences
@@ -40,14 +41,15 @@ def drive(run: Run, config: Config) -> None:
     timings = [each.figures for each in first_part if each.answer]
     _climb(run, server)
     send(mix.batch(config.requests - early - len(returns), (turn, 1), timings) + returns, 2)
-    recheck.retry(suspects_of(load, run.nonce)[0])
+    recheck.retry(part_of(load, run.nonce).suspects)
 
     for number in range(3, 3 + _MORE_ROUNDS):
         leaked = any(each.figures.mark is Mark.LEAK for each in load)
-        if leaked or not tally_of(load, recheck.tries, run.nonce).just_short:
+        part = part_of(load, run.nonce)
+        if leaked or not Retrials(part.suspects, recheck.tries, run.nonce).of(part).just_short:
             break
         run.expect(config.requests // 2 + OPENERS)
-        recheck.retry(suspects_of(send(mix.batch(config.requests // 2, (0, 1), timings), number), run.nonce)[0])
+        recheck.retry(part_of(send(mix.batch(config.requests // 2, (0, 1), timings), number), run.nonce).suspects)
     recheck.close()
 
 
@@ -64,7 +66,10 @@ def _climb(run: Run, server: Server) -> None:
     while size < most:
         size = min(size * _GROWTH, most)
         rung = _count(run, server, size)
-        if not rung.answer or rung.figures.duration > _SLOW:
+        if not rung.answer:
+            return
+        if rung.figures.duration > _SLOW and size < most:
+            run.note(TooSlow(rung.figures.prompt_tokens or 0, server.context))
             return
 
 

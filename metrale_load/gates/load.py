@@ -1,5 +1,7 @@
 """Sends the stages one after another, between canaries that are asked alone."""
 
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from metrale_load.errors import Halt
@@ -11,11 +13,13 @@ from metrale_load.samples.dataset import load_dataset
 from metrale_load.samples.workload import PROMPT_TOKENS, Workload
 from metrale_load.servers.server import Server
 from scoring.gates.load import Completed, Config, Role, ShortOnly
+from scoring.gates.load.schedule import is_flood
 from scoring.records import Request
 from scoring.suspects import right
 
 _LONGEST_LEAD = 1024
 _TRIALS = 6
+_STORED_DATASET = 2**26  # bytes
 
 
 def prepare(_plan: Plan, config: Config) -> None:
@@ -33,12 +37,18 @@ def drive(run: Run, config: Config) -> None:
         workload = replace(workload, canary_lead=None)
     for number, stage in enumerate(config.stages, 1):
         its = replace(workload, stage=number, canaries=config.canaries if checking else 0.0)
-        run.note(its)  # from which `repro` makes a finding's neighbours again
+        # From these `repro` makes a finding's neighbours again. The first holds the dataset for all of them.
+        run.note(its if number == 1 and _worth_storing(config) else replace(its, dataset=[]))
         suspects = run.stage(server, its, stage.pace, role=Role.STAGE, number=number)
         run.note(Completed(number))
-        recheck.retry(suspects)
+        for flood in (False, True):  # each kind is judged on its own, so each needs its own sample
+            recheck.retry([each for each in suspects if is_flood(each.figures, its.canaries) is flood])
     if checking:
         recheck.close()
+
+
+def _worth_storing(config: Config) -> bool:
+    return not config.dataset or Path(config.dataset).stat().st_size <= _STORED_DATASET
 
 
 def _against_long_canaries(run: Run, server: Server, workload: Workload) -> str:
@@ -72,8 +82,9 @@ def _workload(config: Config, seed: int, server: Server) -> Workload:
 
 def _dataset(config: Config) -> list[Request]:
     """The items as they are sent: what one sets for itself stands."""
-    items = []
-    for each in load_dataset(config.dataset) if config.dataset else ():
+    items, counts = [], [stage.requests or 0 for stage in config.stages]
+    reached = max(counts) if all(counts) else None
+    for each in load_dataset(config.dataset)[:reached] if config.dataset else ():
         budget = {} if "max_completion_tokens" in each.body else {"max_tokens": config.max_tokens}
         items.append(replace(each, body={"temperature": 0} | budget | each.body))
     return items

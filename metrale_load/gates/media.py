@@ -46,6 +46,7 @@ class _Viewer:
         self._server = run.server(config.target)
         self._deck = Deck(Random(f"{run.plan.seed}/{run.nonce}"))
         self._sent: dict[str, list[Exchange]] = {}
+        self._ledger = Ledger(())
 
     def open(self) -> bool:
         """Whether the model reads any of three pictures. The last goes blocking, in case one path alone is blind."""
@@ -60,6 +61,7 @@ class _Viewer:
         at_once = self._config.concurrency if role in (Check.HETEROGENEOUS, Check.VIDEO_CONCURRENCY) else 1
         replies = self._run.leg(self._server, requests, min(at_once, len(requests)), role=str(role), fields=fields)
         self._sent.setdefault(role, []).extend(replies)
+        self._ledger.add(replies)
         return replies
 
     def obstacle(self, check: Check) -> str:
@@ -123,16 +125,15 @@ class _Viewer:
         """Ask about wrong answers again, until one of them is known to be the server's fault."""
         if check is Check.CONTROL:
             return
-        waiting = [each for each in replies if is_wrong(each)]
-        while waiting:
-            ledger = Ledger(each for sent in self._sent.values() for each in sent)
-            blames = {each.request.id: ledger.trial(each).blame for each in replies}
-            waiting = [each for each in waiting if blames[each.request.id] is Blame.UNKNOWN]
-            if Blame.SERVER in blames.values():
-                return
-            for each in waiting[:_SUSPECTS_AT_A_TIME]:
+        wrong = [each for each in replies if is_wrong(each)]
+        if any(self._ledger.trial(each).blame is Blame.SERVER for each in wrong):
+            return
+        waiting = [each for each in wrong if self._ledger.trial(each).blame is Blame.UNKNOWN]
+        for start in range(0, len(waiting), _SUSPECTS_AT_A_TIME):
+            for each in (batch := waiting[start : start + _SUSPECTS_AT_A_TIME]):
                 self._ask_again(check, each.request)
-            del waiting[:_SUSPECTS_AT_A_TIME]
+            if any(self._ledger.trial(each).blame is Blame.SERVER for each in batch):
+                return
 
     def _ask_again(self, check: Check, request: Request) -> None:
         # Where the two paths are compared, each is the other's control.

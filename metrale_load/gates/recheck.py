@@ -23,6 +23,7 @@ from scoring.verdict import Place
 
 OPENERS = 8
 _MOST_SUSPECTS = 24
+_SPARE_TRIES = 3  # for those that fail, where a plan allows errors
 # Rounding flips only a near-tie. At this temperature so do the dice, in a third of the tries or more.
 _WARM = 0.4
 
@@ -49,14 +50,19 @@ class Recheck:
         left = [each for each in suspects if each.figures.mark is not Mark.LEAK]
         if len(left) > _MOST_SUSPECTS:
             left = [left[n * len(left) // _MOST_SUSPECTS] for n in range(_MOST_SUSPECTS)]
-        for number in range(1, TRIES + 1):
-            if not left:
+        rights = [(each, 0) for each in left]
+        for number in range(1, TRIES + _SPARE_TRIES + 1):
+            if not rights:
                 return
-            requests = [_again(each, self._server.uncached(), warm=number > 1) for each in left]
+            requests = [_again(each, self._server.uncached(), warm=count > 0) for each, count in rights]
             sent = self._run.leg(self._server, requests, role=RECHECK, number=number)
             self.tries += sent
-            pairs = zip(left, sent, strict=True)
-            left = [suspect for suspect, each in pairs if right(suspect.request, each.result, self._run.nonce)]
+            rights = [
+                (suspect, count + bool(held))
+                for (suspect, count), each in zip(rights, sent, strict=True)
+                if (held := right(suspect.request, each.result, self._run.nonce)) is not False
+                if count + bool(held) < TRIES
+            ]
 
     def close(self) -> None:
         """Send the opening canaries again, after all else."""
@@ -72,7 +78,7 @@ def _again(suspect: Exchange, uncached: dict[str, Any], warm: bool) -> Request:
     if warm:
         body["temperature"] = _WARM
         body.pop("seed", None)
-    return replace(suspect.request, body=body, hang_up=None, about=Place(suspect.leg, suspect.figures.position))
+    return replace(suspect.request, body=body, hang_up=None, about=Place.of(suspect))
 
 
 def _tagged(content: str | list[Any] | None) -> str | list[Any]:

@@ -8,7 +8,7 @@ from itertools import groupby
 from metrale_load.report.slices import Slice, slices_of
 from metrale_load.store.reader import StoredRun
 from scoring.gates.load.config import Role
-from scoring.gates.load.tally import percentile
+from scoring.gates.load.totals import percentile
 from scoring.verdict import Verdict
 
 _SLICES = 240  # in all stages together

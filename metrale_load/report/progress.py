@@ -12,6 +12,8 @@ from rich.text import Text
 from metrale_load.live import Live
 from metrale_load.report.terminal import console
 from metrale_load.text import one_line
+from scoring.gates.load.totals import percentile
+from scoring.gates.load.wording import latency
 from scoring.records import SUSPECT, Cause
 
 _DRAW_EVERY = 1.0  # drawing holds up the event loop, which in a lone process also times the streams
@@ -118,11 +120,7 @@ def _faults(name: str, counts: dict[str, int], style: str) -> Text:
 
 
 def _spread(ordered: list[float]) -> str:
-    return " ".join(f"p{rank} {_seconds(ordered[math.ceil(len(ordered) * rank / 100) - 1])}" for rank in (50, 99))
-
-
-def _seconds(value: float) -> str:
-    return f"{value * 1000:.1f} ms" if value < 1 else f"{value:.2f} s"
+    return " ".join(f"p{percent} {latency(percentile(ordered, percent))}" for percent in (50, 99))
 
 
 def _clock(seconds: float) -> str:

@@ -80,7 +80,7 @@ def _server(target: Target, timeout: float, scene: Scene) -> Server:
     try:
         server.start(Path())
     except Unavailable:
-        if target.model or recorded not in server.listed:
+        if target.model or recorded not in (server.listed or ()):
             raise
         return _server(replace(target, model=recorded), timeout, scene)
     return server

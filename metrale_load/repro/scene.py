@@ -125,7 +125,8 @@ class Scene:
         """A noted workload that still makes the requests which this stage kept. Another release's may not."""
         if heading.id not in self._makers:
             kept = self._run.leg(heading.id).exchanges[:16]
-            makers = (each.maker(self.nonce) for each in self._run.history(heading.gate).noted(Workload))
+            noted = self._run.history(heading.gate).noted(Workload)
+            makers = (replace(each, dataset=noted[0].dataset).maker(self.nonce) for each in noted)
             fitting = (its for its in makers if all(its(e.figures.position).body == e.request.body for e in kept))
             self._makers[heading.id] = next(fitting, None) if kept else None
         return self._makers[heading.id]

@@ -12,12 +12,17 @@ _PAPERS = ("#ffffff", "#fff8dc", "#e6f2ff", "#eaffea", "#ffecf0")
 
 
 def numbers(random: Random) -> list[str]:
-    """Some 800 four-digit numbers, shuffled. Any two differ in two places, so a misread digit never gives another."""
+    """Some 800 four-digit numbers, shuffled. A misread digit, or two that change places, never gives another."""
     total = random.randrange(10)
-    spaced = [str(number) for number in range(1000, 10000) if sum(map(int, str(number))) % 10 == total]
+    spaced = [each for each in map(str, range(1000, 10000)) if _luhn(each) == total and "09" not in each]
     unlikely = [each for each in spaced if not _guessable(each)]
     random.shuffle(unlikely)
     return unlikely
+
+
+def _luhn(number: str) -> int:
+    """The check sum of card numbers, which misses only 09 for 90."""
+    return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(number)) % 10
 
 
 def _guessable(number: str) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from metrale_load.samples.canary import LONG_REPLY, canary
 from metrale_load.samples.chat import Message, assistant, user
 from metrale_load.samples.filler import filler
-from scoring.gates.load.config import canaries_before
+from scoring.gates.load.schedule import canaries_before
 from scoring.records import Request
 
 PROMPT_TOKENS = (128,)

@@ -39,6 +39,9 @@ class _Models(Struct):
     data: list[_Model] | None = None
 
 
+_NO_LIST = _Models()  # some gateways serve chat alone
+
+
 class Server:
     """Call `start` first, and `stop` whatever comes of that."""
 
@@ -47,7 +50,7 @@ class Server:
         self.target = target
         self.endpoint = target.endpoint(timeout)
         self.model = target.model or ""
-        self.listed: list[str] = []  # the ids in /v1/models
+        self.listed: list[str] | None = []  # the ids in /v1/models, where the server has that
         self.engine = ""  # their owned_by
         self.context: int | None = None  # in tokens, where the server states it
         self.thinking_switch: bool | None = None  # whether it takes chat_template_kwargs, once known
@@ -57,13 +60,14 @@ class Server:
     def start(self, logs: Path) -> None:
         if self.target.serve:
             self._served = Served(self.name, self.target, self._secrets, logs)
-        models = self._await_models()
-        self.listed = [each.id for each in models]
+        found = self._await_models()
+        models = found.data or []
+        self.listed = None if found is _NO_LIST else [each.id for each in models]
         if not self.model:
             if len(models) != 1:
-                listing = f"several models ({named(self.listed)})" if models else "no model"
+                listing = f"several models ({named(each.id for each in models)})" if models else "no model"
                 raise Unavailable(f"{self.target.url} lists {listing}. Name one with --model or the target's model.")
-            self.model = self.listed[0]
+            self.model = models[0].id
         if entry := next((each for each in models if each.id == self.model), models[0] if models else None):
             self.engine = (entry.owned_by or "").lower()
             self.context = entry.max_model_len or (entry.meta.n_ctx if entry.meta else None)
@@ -111,7 +115,7 @@ class Server:
             return None
         return {name: total for name, total in totals.items() if math.isfinite(total)}
 
-    def _await_models(self) -> list[_Model]:
+    def _await_models(self) -> _Models:
         patience = self.target.ready_timeout or _READY_TIMEOUT
         deadline = time.monotonic() + patience
         while True:
@@ -135,15 +139,15 @@ class Server:
                 raise self._unavailable(f"was not ready after {patience:g} s: {problem}")
             time.sleep(0.05)
 
-    def _models_in(self, response: requests.Response) -> list[_Model] | None:
+    def _models_in(self, response: requests.Response) -> _Models | None:
         if response.status_code in (401, 403):
             advice = f"Check the key in {self.target.api_key_env}" if self.target.api_key_env else None
             advice = advice or "Name the variable that holds its key with --api-key-env or the target's api_key_env"
             raise Unavailable(f"Target {self.name} refused access ({self._complaint(response)}). {advice}.")
         if response.status_code in (404, 405) and self.model:
-            return []  # some gateways serve chat alone
+            return _NO_LIST
         try:
-            return (msgspec.json.decode(response.content, type=_Models).data or []) if response.ok else None
+            return msgspec.json.decode(response.content, type=_Models) if response.ok else None
         except ValueError:
             return None
 

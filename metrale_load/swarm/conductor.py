@@ -26,8 +26,7 @@ from metrale_load.store.schema import Header
 from metrale_load.store.writer import Writer
 from metrale_load.swarm.dealer import Dealer
 from metrale_load.swarm.roster import Roster
-from scoring.history import Ending
-from scoring.score import INTERRUPTED
+from scoring.history import INTERRUPTED, Ending
 from scoring.verdict import EXIT_CODES, Outcome, Status
 
 _COMMIT_EVERY = 0.25

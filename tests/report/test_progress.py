@@ -43,7 +43,7 @@ def test_off_a_terminal_it_prints_one_plain_line_every_ten_seconds(watch):
     assert watch(ROWS, range(1, 20)).splitlines()[1:] == [
         "[0:00:10] load at concurrency 8; 25%, about 0:00:30 left; 20 requests, 1 suspect (1 leak), "
         "1 failed (1 http_5xx); 2.0 requests/s, 100 tokens/s; "
-        "TTFT p50 100.0 ms p99 2.00 s, TPOT p50 20.0 ms p99 20.0 ms; 7 in flight of 8, 1 worker at 25% CPU"
+        "TTFT p50 100 ms p99 2.00 s, TPOT p50 20 ms p99 20 ms; 7 in flight of 8, 1 worker at 25% CPU"
     ]
 
 

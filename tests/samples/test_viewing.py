@@ -18,11 +18,13 @@ def data(media, seed=0):
     return base64.b64decode(media.url(Random(seed)).partition(",")[2])
 
 
-def test_there_are_enough_numbers_and_none_is_one_digit_from_another():
+def test_there_are_enough_numbers_and_none_is_one_slip_from_another():
     for seed in range(30):
         dealt = numbers(Random(seed))
         assert len(dealt) >= MOST_IMAGES + 70
         assert all(len({each[:at] + each[at + 1 :] for each in dealt}) == len(dealt) for at in range(4))
+        swaps = {(each, each[:at] + each[at + 1] + each[at] + each[at + 2 :]) for each in dealt for at in range(3)}
+        assert not {other for each, other in swaps if other != each} & set(dealt)
         assert not {"1000", "1234", "2024", "1111"} & set(dealt)
 
 

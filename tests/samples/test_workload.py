@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from metrale_load import codec
 from metrale_load.samples.chat import chat
 from metrale_load.samples.workload import Workload
-from scoring.gates.load.config import is_canary
+from scoring.gates.load.schedule import is_canary
 
 
 def made(workload, count, nonce="nonce"):

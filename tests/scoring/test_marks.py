@@ -53,8 +53,9 @@ def test_a_canary_is_right_only_with_its_whole_text():
 def test_a_reply_that_is_hot_cut_by_its_budget_or_hung_up_is_never_wrong():
     assert marked(HOT, "No.") is marked(HOT, TEXT) is Mark.UNCHECKED
     assert marked(replace(CANARY, body={"messages": CANARY.body["messages"]}), "No.") is Mark.UNCHECKED
-    assert marked(CANARY, "Code", finish="length", tokens=BUDGET) is Mark.UNCHECKED
-    assert marked(CANARY, "Code", finish="length") is Mark.UNCHECKED
+    tight, long = replace(CANARY, body=CANARY.body | {"max_tokens": 2}), long_canary("run", 3)
+    assert marked(tight, "Code", finish="length", tokens=2) is marked(tight, "Code", finish="length") is Mark.UNCHECKED
+    assert marked(long, long.expect.contains[:-20], finish="length") is Mark.UNCHECKED
     assert marked(CANARY, reasoning=RAMBLE, finish="length", tokens=0) is Mark.UNCHECKED
     assert marked(CANARY, "Code", finish=HUNG_UP) is Mark.UNCHECKED
 
@@ -83,3 +84,9 @@ def test_only_a_canary_can_run_away():
     question = chat("q", "Think it through. What is 6 times 7?", BUDGET, expect=Expect(contains="42"))
     assert marked(CANARY, RAMBLE, finish="length", tokens=BUDGET) is Mark.DEGENERATE
     assert marked(question, RAMBLE, finish="length", tokens=BUDGET) is Mark.UNCHECKED
+
+
+@pytest.mark.parametrize("text", ["", "Code", "\n" * 63, "0" * 63, "".join(map(chr, range(0x4E00, 0x4E3F)))])
+@pytest.mark.parametrize("tokens", [BUDGET, None])
+def test_a_canary_that_spends_an_ample_budget_and_never_comes_to_its_code_is_degenerate(text, tokens):
+    assert marked(CANARY, text, finish="length", tokens=tokens) is Mark.DEGENERATE

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from scoring.chance import at_least, at_most, upper_bound
-from scoring.suspects import Tally
+from scoring.suspects import Suspects
 
 CHECKED = 400  # of 450 requests
 
@@ -19,10 +19,10 @@ def fails(random, rate):
     """A run of the gate, with its further rounds, where this share of replies is wrong only under load."""
     checked, wrong = CHECKED, events(random, CHECKED, rate)
     for _ in range(4):
-        if not Tally(checked, wrong, wrong, wrong).just_short:
+        if not Suspects(checked, wrong, wrong, wrong).just_short:
             break
         checked, wrong = checked + CHECKED // 2, wrong + events(random, CHECKED // 2, rate)
-    return Tally(checked, wrong, wrong, wrong).corrupt
+    return Suspects(checked, wrong, wrong, wrong).corrupt
 
 
 def test_the_binomial_sums_match_known_values():
@@ -36,19 +36,19 @@ def test_the_binomial_sums_match_known_values():
 @pytest.mark.parametrize(
     ("tally", "corrupt", "just_short", "unsettled"),
     [
-        (Tally(400, 0, 0, 0), False, False, False),
-        (Tally(400, 1, 1, 1), False, True, False),
-        (Tally(400, 3, 3, 3), False, True, False),
-        (Tally(400, 4, 4, 4), True, False, False),
-        (Tally(600, 1, 1, 1), False, False, False),
-        (Tally(400, 20, 20, 4), False, False, False),
-        (Tally(400, 20, 20, 8), False, True, True),
-        (Tally(400, 20, 20, 12), True, False, False),
-        (Tally(40, 3, 3, 3), False, True, True),
-        (Tally(10**6, 1000, 24, 24), False, False, False),
-        (Tally(10**6, 1200, 24, 24), True, False, False),
-        (Tally(10**6, 30_000, 24, 5), False, False, False),
-        (Tally(10**6, 30_000, 24, 20), True, False, False),
+        (Suspects(400, 0, 0, 0), False, False, False),
+        (Suspects(400, 1, 1, 1), False, True, False),
+        (Suspects(400, 3, 3, 3), False, True, False),
+        (Suspects(400, 4, 4, 4), True, False, False),
+        (Suspects(600, 1, 1, 1), False, False, False),
+        (Suspects(400, 20, 20, 4), False, False, False),
+        (Suspects(400, 20, 20, 8), False, True, True),
+        (Suspects(400, 20, 20, 12), True, False, False),
+        (Suspects(40, 3, 3, 3), False, True, True),
+        (Suspects(10**6, 1000, 24, 24), False, False, False),
+        (Suspects(10**6, 1200, 24, 24), True, False, False),
+        (Suspects(10**6, 30_000, 24, 5), False, False, False),
+        (Suspects(10**6, 30_000, 24, 20), True, False, False),
     ],
 )
 def test_the_count_is_judged_against_both_the_replies_and_the_suspects(tally, corrupt, just_short, unsettled):
@@ -69,7 +69,7 @@ def test_rounding_that_spoils_one_reply_in_a_thousand_fails_under_one_run_in_100
 def test_a_million_canaries_on_a_noisy_model_fail_under_one_soak_in_100(wrong_rate, borderline):
     random, mean = Random(0), wrong_rate * 10**6
     soaks = [
-        Tally(10**6, round(random.gauss(mean, mean**0.5)), 24, sum(random.random() < borderline for _ in range(24)))
+        Suspects(10**6, round(random.gauss(mean, mean**0.5)), 24, sum(random.random() < borderline for _ in range(24)))
         for _ in range(500)
     ]
     assert sum(each.corrupt for each in soaks) < 5

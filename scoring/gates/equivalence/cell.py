@@ -7,8 +7,8 @@ from functools import cached_property
 from scoring.gates.equivalence.config import Config
 from scoring.gates.equivalence.pairs import Comparison, Pair
 from scoring.gates.equivalence.tolerance import CAP, Noise, Weighing
-from scoring.history import Leg
-from scoring.records import MISSING, SUSPECT, Exchange, Failure
+from scoring.history import Envelope, Leg
+from scoring.records import MISSING, SUSPECT, Cause, Exchange, Failure
 from scoring.transcript import empty, transcript
 from scoring.verdict import Status
 
@@ -38,18 +38,30 @@ class Cell:
 
     @cached_property
     def control(self) -> Comparison:
-        """A repeat can only speak against the control: what it left unmeasured, the first control measured."""
+        """With its repeats. A divergence on which the server failed every repeat may be luck: it is unmeasured."""
         first = self._against_sync(self.control_leg) if self.config.control else Comparison()
         again = [pair for leg in self.repeats for pair in self._against_sync(leg).pairs]
-        return Comparison(first.pairs + again, first.unmeasured)
+        unrepeated = {pair.id for pair in self.async_.diverged} - {pair.id for pair in again}
+        failed = [name for name in self.ids if name in unrepeated and name in self._failed_repeats]
+        return Comparison(first.pairs + again, list(dict.fromkeys(first.unmeasured + failed)))
+
+    @cached_property
+    def _failed_repeats(self) -> dict[str, Failure]:
+        """Not those that an interruption cut off: a fault already recorded stands."""
+        results = ((each.request.id, each.result) for leg in self.repeats for each in self._kept(leg))
+        return {name: each for name, each in results if isinstance(each, Failure) and each.cause is not Cause.MISSING}
 
     @cached_property
     def weighed(self) -> Weighing:
-        return Weighing(self.async_.pairs)
+        return Weighing(self.async_.pairs, self._envelope)
 
     @cached_property
     def control_weighed(self) -> Weighing:
-        return Weighing(self.control.pairs)
+        return Weighing(self.control.pairs, self._envelope)
+
+    @property
+    def _envelope(self) -> Envelope:
+        return self.sync_leg.heading.envelope if self.sync_leg else Envelope()
 
     @property
     def limits(self) -> Noise:
@@ -85,7 +97,8 @@ class Cell:
         planned = {("sync", reference): self.sync_leg, ("async", self.concurrency): self.async_leg}
         if self.config.control:
             planned["control", reference] = self.control_leg
-        found = {}
+        lost = self._failed_repeats.keys() & self.control.unmeasured
+        found = {("repeat", reference, name): self._failed_repeats[name] for name in sorted(lost)}
         for key, leg in planned.items():
             results = {each.request.id: each.result for each in self._kept(leg)}
             for name in self.ids:
@@ -118,7 +131,7 @@ class Cell:
         return Status.FAIL, "load-dependent" if self.config.asks_about_load(self.lane) else "router-dependent"
 
     def _cannot_weigh(self) -> tuple[Status, str] | None:
-        if self.weighed.blindness():
+        if self.weighed.blindness() or self.weighed.oversteered(self.limits):
             return Status.UNPROVEN, "no-logprobs"
         return (Status.UNPROVEN, "control-diverged") if self.control_weighed.exceeds(CAP) else None
 

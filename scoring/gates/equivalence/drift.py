@@ -1,5 +1,6 @@
 """How far two replies' logprobs lie apart, up to and including their first differing token."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -11,6 +12,7 @@ TOP_LOGPROBS = 5
 _RANKS = 3  # fewer than are asked for, so that a token is still listed after it slips a rank or two
 _FLOOR = -20.0  # below this a token is ruled out, and servers write that in ways of their own
 _TIE = 2.0
+_END = re.compile(r"|<.+>|\[.+\]")  # how servers write a token that ends the text
 
 Ranked = dict[tuple[str, int], float]
 
@@ -19,6 +21,7 @@ Ranked = dict[tuple[str, int], float]
 class Drift:
     steps: list[float] = field(default_factory=list)  # one for each token compared
     gap: float = 0.0  # at the fork: how much each side preferred its own token, summed
+    lead: float = 0.0  # at a steered fork: by how much the logprobs favoured one of the two tokens
     hidden: bool = False  # the replies part where neither shows its logprobs
     blind: bool = False  # the replies differ, and one has no logprobs to tell why
     unexplained: bool = False  # the replies differ in a way that their tokens do not account for
@@ -28,17 +31,19 @@ class Drift:
         return fmean(self.steps) if self.steps else 0.0
 
 
-def measure(reference: Answer, other: Answer, steered: bool = False) -> Drift:
-    """`steered`: a penalty or a grammar acts after the logprobs, so the token chosen need not be the likeliest."""
+def measure(reference: Answer, other: Answer, steered: bool = False, stops: bool = False) -> Drift:
+    """`steered`: a penalty or a grammar acts after the logprobs, so the token chosen need not be the likeliest.
+
+    `stops`: the request has stop strings, so any token may have ended a reply.
+    """
     drift, differ = Drift(), not same(reference, other)
     if len(reference.choices) != len(other.choices) or _cut_early(reference, other) or _cut_early(other, reference):
         return Drift(unexplained=True)
     forked = False
     for ours, theirs in zip(reference.choices, other.choices, strict=True):
-        if _shows_logprobs(ours) and _shows_logprobs(theirs):
-            forked |= _follow(drift, ours, theirs, differ, steered)
-        elif not (ours.written and theirs.written) and (_shows_logprobs(ours) or _shows_logprobs(theirs)):
-            forked |= _follow(drift, ours, theirs, differ, steered)  # one side stopped at once
+        shown = _shows_logprobs(ours), _shows_logprobs(theirs)
+        if all(shown) or (any(shown) and not (ours.written and theirs.written)):  # one side may have stopped at once
+            forked |= _follow(drift, ours, theirs, differ, steered, stops)
         else:
             drift.blind |= differ
     if differ and not forked and not drift.blind:
@@ -47,11 +52,12 @@ def measure(reference: Answer, other: Answer, steered: bool = False) -> Drift:
     return drift
 
 
-def is_steered(answer: Answer) -> bool:
-    return any(_shown(token) and _preference(token, None) < 0 for each in answer.choices for token in each.tokens)
+def steering(answer: Answer) -> float:
+    """The furthest that a chosen token lay below the likeliest."""
+    return max([0.0, *(-_preference(token, None) for each in answer.choices for token in each.tokens if _shown(token))])
 
 
-def _follow(drift: Drift, ours: Choice, theirs: Choice, differ: bool, steered: bool) -> bool:
+def _follow(drift: Drift, ours: Choice, theirs: Choice, differ: bool, steered: bool, stops: bool) -> bool:
     """Walk both choices to their fork, and say whether there was one."""
     at = 0
     for one, two in zip(ours.tokens, theirs.tokens, strict=False):
@@ -73,6 +79,11 @@ def _follow(drift: Drift, ours: Choice, theirs: Choice, differ: bool, steered: b
             first, second = _preference(one, two.text), _preference(two, one.text)
             # Steering shifts both sides alike, and so cancels in the signed sum.
             drift.gap = max(drift.gap, abs(first + second) if steered else abs(first) + abs(second))
+            drift.lead = max(drift.lead, steered * min(abs(first), abs(second)))
+        case [only] if not stops and any(at == len(each.tokens) and each.finish == "stop" for each in (ours, theirs)):
+            end = next((text for text, _ in _ranked(only) if _END.fullmatch(text) and text != only.text), "")
+            drift.lead = max(drift.lead, abs(_preference(only, end)))
+            drift.gap = max(drift.gap, 0 if steered else drift.lead)
         case [only] if not steered:  # the other side's token was at best this side's runner-up
             drift.gap = max(drift.gap, abs(_preference(only, None)))
         case _:

@@ -1,14 +1,11 @@
 """From cells to the gate's verdict."""
 
-from collections import Counter
-
 from scoring.gates.equivalence import wording
 from scoring.gates.equivalence.cell import Cell, ids_of
 from scoring.gates.equivalence.config import Config
 from scoring.gates.equivalence.lanes import LaneResult, lanes_of
 from scoring.history import History
-from scoring.records import Cause
-from scoring.verdict import Metric, Status, Table, Verdict, plain_metrics, worst
+from scoring.verdict import Metric, Status, Table, Verdict, cause_metrics, plain_metrics, worst
 
 
 def judge(config: Config, history: History) -> Verdict:
@@ -70,8 +67,7 @@ def _metrics(config: Config, lanes: list[LaneResult]) -> list[Metric]:
     if config.tolerant:
         metrics += _noise_metrics(cells)
     failures = {(cell.lane, key): each for cell in cells for key, each in cell.failures().items()}
-    causes = Counter(failure.cause for failure in failures.values())
-    metrics += [Metric(f"unmeasured_cause_{each}", causes[each], "unmeasured_cause", {"cause": each}) for each in Cause]
+    metrics += cause_metrics(failures.values())
     for cell in cells:
         labels = {"lane": cell.lane, "concurrency": str(cell.concurrency)}
         for name, comparison in (("diverged", cell.async_), ("control_diverged", cell.control)):

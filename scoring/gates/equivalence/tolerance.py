@@ -5,8 +5,9 @@ from dataclasses import astuple, dataclass
 from math import sqrt
 from statistics import fmean
 
-from scoring.gates.equivalence.drift import Drift, is_steered, measure
+from scoring.gates.equivalence.drift import Drift, measure, steering
 from scoring.gates.equivalence.pairs import Pair
+from scoring.history import Envelope
 from scoring.transcript import difference
 
 
@@ -23,16 +24,18 @@ BASE = Noise(mean=0.2, worst=0.4, gap=1.0)
 CAP = Noise(mean=0.3, worst=0.7, gap=1.5)
 _WIDENING = 2.0  # times the control's own noise
 _MOST_HIDDEN = 0.25
+_BARE = Envelope()
 
 
 class Weighing:
     """One leg's drift from the sync leg."""
 
-    def __init__(self, pairs: Sequence[Pair]) -> None:
-        steered = [is_steered(pair.expected) for pair in pairs]
-        throughout = sum(steered) * 4 > len(pairs)
+    def __init__(self, pairs: Sequence[Pair], envelope: Envelope = _BARE) -> None:
+        steered = [steering(pair.expected) for pair in pairs]
+        throughout = sum(map(bool, steered)) * 4 > len(pairs)
+        self._steering = max(steered, default=0)
         self.drifts = [
-            (pair, measure(pair.expected, pair.got, its or throughout))
+            (pair, measure(pair.expected, pair.got, bool(its) or throughout, _has_stops(pair, envelope)))
             for pair, its in zip(pairs, steered, strict=True)
         ]
         means = [drift.mean for _, drift in self.drifts if drift.steps]
@@ -58,6 +61,10 @@ class Weighing:
     def exceeds(self, limits: Noise) -> bool:
         return self.noise.mean > self.mean_limit(limits) or bool(self.outliers(limits))
 
+    def oversteered(self, limits: Noise) -> list[Pair]:
+        """These fork further from a tie than the reference was ever steered. A sampler's fault looks so too."""
+        return [pair for pair, drift in self.drifts if drift.lead > self._steering + limits.gap]
+
     def blindness(self) -> str:
         """Why these logprobs can prove nothing, if that is so."""
         if not self.compared:
@@ -71,6 +78,10 @@ class Weighing:
         if self.hidden > max(1, _MOST_HIDDEN * len(self.drifts)):
             return f"{self.hidden} replies fork at tokens whose logprobs the server leaves out"
         return ""
+
+
+def _has_stops(pair: Pair, envelope: Envelope) -> bool:
+    return any(value for key, value in envelope.wrap(pair.other.request).items() if key.startswith("stop"))
 
 
 def _length(pair: Pair) -> int:

@@ -16,7 +16,7 @@ _NEXT_STEPS = {
     "control-diverged": "Make the server bit-stable, or use --tolerant to tell rounding from faults.",
     "router-dependent": _READ_OR_TOLERATE,
     "load-dependent": _READ_OR_TOLERATE,
-    "no-logprobs": "Let both servers return top_logprobs, or compare exactly.",
+    "no-logprobs": "Let both servers return top_logprobs and take their likeliest token, or compare exactly.",
     "beyond-noise": "Read the replies with `metrale-load show`, and compare the servers' weights and settings.",
     "concurrency-not-reached": "Use more samples or longer replies.",
 }
@@ -72,6 +72,12 @@ def objection(lane: LaneResult, cell: Cell, code: str) -> str:
         case "control-diverged":
             samples = named(ids_of(cell.control.diverged))
             return f"{where}, the sync server disagreed with itself on {samples}, so no difference can be attributed."
+        case "no-logprobs" if not cell.weighed.blindness():
+            samples = named(ids_of(cell.weighed.oversteered(cell.limits)))
+            return (
+                f"{where}, a penalty, a grammar or sampling acts after the logprobs, and these replies fork further"
+                f" from a tie than it is seen to reach, so rounding cannot be told from a fault: {samples}."
+            )
         case "no-logprobs":
             return f"{where}, {cell.weighed.blindness()}, so rounding cannot be told from a fault."
         case "beyond-noise":

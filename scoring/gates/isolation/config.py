@@ -43,3 +43,10 @@ class Rung(Struct, frozen=True):
     """One of a few prompts that differ only in how much filler they hold."""
 
     sentences: int
+
+
+class TooSlow(Struct, frozen=True):
+    """The prompts stopped growing short of the context."""
+
+    tokens: int
+    context: int

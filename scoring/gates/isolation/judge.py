@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from scoring.canary import assess
-from scoring.gates.isolation.config import Config, Kind, Role
+from scoring.gates.isolation.config import Config, Kind, Role, TooSlow
 from scoring.gates.isolation.lengths import counted, cut_prompts
 from scoring.history import History
-from scoring.marks import mark
-from scoring.records import HUNG_UP, SUSPECT, Cause, Exchange, Failure, Mark
-from scoring.suspects import Tally, retrials
-from scoring.verdict import Metric, Status, Table, Verdict, named, plain_metrics
+from scoring.marks import checkable, mark
+from scoring.records import HUNG_UP, SUSPECT, Exchange, Failure, Mark
+from scoring.suspects import Part
+from scoring.verdict import Status, Table, Verdict, cause_metrics, named, plain_metrics
 
 _FEATURES = {Kind.TOOL: "tools", Kind.THINKING: "thinking"}
 _UNSUPPORTED = (400, 422, 500, 501)  # llama.cpp answers 500 to a feature that it lacks
@@ -22,7 +22,7 @@ _MARKS = (Mark.RIGHT, Mark.WRONG, Mark.DEGENERATE, Mark.LEAK, Mark.UNCHECKED, No
 
 def judge(config: Config, history: History) -> Verdict:
     load, rungs, probes = (history.exchanges(role) for role in (Role.LOAD, Role.LENGTH, Role.PROBE))
-    canaries = assess(history, *suspects_of(load, history.nonce))
+    canaries = assess(history, part_of(load, history.nonce), sum(map(_answered_canary, load)))
     cut = cut_prompts(rungs)
     failed = [(each, each.result) for each in load + rungs + probes if isinstance(each.result, Failure)]
     failed = [(each, failure) for each, failure in failed if not _excused(each, failure, rungs, probes)]
@@ -49,7 +49,6 @@ def judge(config: Config, history: History) -> Verdict:
     else:
         verdict = Verdict(Status.PASS, "isolated", canaries.bound() + _conditions(history, peak))
 
-    causes = Counter(failure.cause for _, failure in failed)
     metrics = canaries.metrics() + plain_metrics(
         requests=len(load),
         unmeasured=len(failed),
@@ -58,24 +57,23 @@ def judge(config: Config, history: History) -> Verdict:
         peak_in_flight=peak,
         longest_prompt_tokens=max((tokens for _, _, tokens in counted(rungs)), default=None),
     )
-    metrics += [Metric(f"unmeasured_cause_{each}", causes[each], "unmeasured_cause", {"cause": each}) for each in Cause]
+    metrics += cause_metrics(failure for _, failure in failed)
     skipped = {_FEATURES[kind]: why for kind, why in lacking(probes).items()}
     if load and len(counted(rungs)) < 3:
         skipped["prompt-cut"] = "the server states no context, or counted no long prompt"
+    for each in history.noted(TooSlow):
+        skipped["prompt-cut"] = f"prompts were too slow to try past {each.tokens} tokens, of {each.context}"
     return replace(verdict, metrics=metrics, table=_table(load, history.nonce), skipped=skipped)
 
 
-def suspects_of(load: Sequence[Exchange], nonce: str) -> tuple[list[Exchange], int]:
-    """The suspects among these, and how many replies were checked."""
+def part_of(load: Sequence[Exchange], nonce: str) -> Part:
     marks = [_mark(each, nonce) for each in load]
     suspects = [each for each, marked in zip(load, marks, strict=True) if marked in SUSPECT]
-    return suspects, len(suspects) + marks.count(Mark.RIGHT)
+    return Part(suspects, len(suspects), len(suspects) + marks.count(Mark.RIGHT))
 
 
-def tally_of(load: Sequence[Exchange], tries: Sequence[Exchange], nonce: str) -> Tally:
-    suspects, checked = suspects_of(load, nonce)
-    right_alone, excused = retrials(suspects, tries, nonce)
-    return Tally(checked, len(suspects), len(right_alone) + len(excused), len(right_alone))
+def _answered_canary(each: Exchange) -> bool:
+    return bool(each.answer) and checkable(each.request) and each.request.about not in (Kind.CUT, Kind.HUNG_UP)
 
 
 def lacking(probes: Sequence[Exchange]) -> dict[Kind, str]:

@@ -1,7 +1,6 @@
 """The gate's settings, and what it notes beside its legs."""
 
 from enum import StrEnum
-from math import ceil
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -37,10 +36,6 @@ class Stage(Settings, frozen=True):
     @property
     def pace(self) -> Pace:
         return Pace(self.concurrency, self.rate, self.requests, self.duration)
-
-    @property
-    def load(self) -> str:
-        return f"rate {self.rate:g}/s" if self.rate else f"concurrency {self.concurrency}"
 
 
 class Limits(Settings, frozen=True):
@@ -79,15 +74,6 @@ class Config(Settings, frozen=True):
             raise ValueError("a dataset is sent as it is, without prompt_tokens or shared_prefix")
         if self.shared_prefix + sum(set(self.prompt_tokens or ())) > _MOST_TOKENS:
             raise ValueError(f"shared_prefix and prompt_tokens may come to {_MOST_TOKENS:,} at most")
-
-
-def canaries_before(position: int, share: float) -> int:
-    """Canaries are spread evenly, and a stage begins with one."""
-    return ceil(position * share)
-
-
-def is_canary(position: int, share: float) -> bool:
-    return canaries_before(position + 1, share) > canaries_before(position, share)
 
 
 class ShortOnly(Struct, frozen=True):

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from scoring.canary import OPENING, Canaries, assess
+from scoring.canary import NEXT_STEPS, OPENING, Canaries, assess
 from scoring.gates.load.config import Config, ShortOnly
+from scoring.gates.load.parts import known_answers, parts_of, suspects_in
 from scoring.gates.load.stage import Measured
-from scoring.gates.load.tally import Tally
 from scoring.gates.load.timeline import Timeline, Turn
+from scoring.gates.load.totals import Totals
 from scoring.gates.load.wording import moment
 from scoring.history import History
-from scoring.records import SUSPECT, Exchange, Mark
+from scoring.records import Exchange, Mark
 from scoring.suspects import right
 from scoring.transcript import written
 from scoring.verdict import Finding, Metric, Status, Verdict, plain_metrics
@@ -28,9 +29,10 @@ class Correctness:
     metrics: list[Metric]
 
 
-def correctness(config: Config, history: History, stages: Sequence[Measured], whole: Tally) -> Correctness:
-    suspects = [each for stage in stages for each in stage.leg.exchanges if each.figures.mark in SUSPECT]
-    canaries = assess(history, suspects, whole.checked, whole.wrong)
+def correctness(config: Config, history: History, stages: Sequence[Measured], whole: Totals) -> Correctness:
+    suspects, share = [each for stage in stages for each in suspects_in(stage)], config.canaries
+    asked = len(whole.canaries) + whole.unchecked_canaries
+    canaries = assess(history, known_answers(suspects, whole, share), asked, list(parts_of(stages, share)))
     if whole.errors and canaries.closed > canaries.sound / 2:
         canaries = replace(canaries, failures=[])  # error_rate rules on those, and enough were answered
     objection = canaries.objection()
@@ -49,11 +51,11 @@ def correctness(config: Config, history: History, stages: Sequence[Measured], wh
     if objection and objection.code == "degraded":
         at, when = _when(kind, turn, stages, whole)
         objection = structs.replace(objection, summary=f"{when} {objection.summary}")
-    metrics = plain_metrics(rechecked=canaries.tally.retried, right_alone=canaries.tally.counted, degraded_at_s=at)
+    metrics = plain_metrics(rechecked=canaries.rechecked, right_alone=len(canaries.corrupt), degraded_at_s=at)
     return Correctness(objection, " ".join(told), metrics)
 
 
-def _turn(history: History, whole: Tally) -> tuple[str, Turn | None]:
+def _turn(history: History, whole: Totals) -> tuple[str, Turn | None]:
     opening = Timeline()
     for each in history.exchanges(OPENING):
         if (held := right(each.request, each.result, history.nonce)) is not None:
@@ -65,7 +67,7 @@ def _turn(history: History, whole: Tally) -> tuple[str, Turn | None]:
     return min(turns, key=lambda each: (not each[1].sure, each[1].at) if each[1] else (2, 0))
 
 
-def _when(kind: str, turn: Turn | None, stages: Sequence[Measured], whole: Tally) -> tuple[float, str]:
+def _when(kind: str, turn: Turn | None, stages: Sequence[Measured], whole: Totals) -> tuple[float, str]:
     if turn is None:
         at = max(whole.canaries.good, default=0.0)
         return at, f"The server turned bad after {moment(at)} of the run."
@@ -82,14 +84,14 @@ def _degraded(turn: Turn, suspects: Sequence[Exchange]) -> Verdict:
         for each in suspects
         if each.answer and each.figures.start >= turn.at
     ]
-    step = "Read the server's log from when it turned, and see whether a restart cures it."
-    return Verdict(Status.FAIL, "degraded", "It stayed so to the end of the load.", step, findings=findings[:_SHOWN])
+    summary = "It stayed so to the end of the load."
+    return Verdict(Status.FAIL, "degraded", summary, NEXT_STEPS["degraded"], findings=findings[:_SHOWN])
 
 
-def _doubt_without_canaries(canaries: Canaries, whole: Tally) -> Verdict | None:
+def _doubt_without_canaries(canaries: Canaries, whole: Totals) -> Verdict | None:
     """A dataset's known answers, and floods, are still checked."""
     judged = whole.checked if whole.marks[Mark.RIGHT] or whole.marks[Mark.WRONG] else whole.answered
-    if whole.wrong <= _TOLERATED * judged and not canaries.tally.unsettled:
-        return None
+    if whole.wrong <= _TOLERATED * judged:
+        return canaries.open_question()
     summary = f"{whole.wrong:,} of {judged:,} replies were wrong or degenerate, by the model's fault or the server's."
     return Verdict(Status.UNPROVEN, "vacuous", summary, "Read them with `metrale-load show`, and turn canaries on.")

@@ -2,7 +2,7 @@
 
 from math import ceil, log
 
-from scoring.gates.load.tally import Tally, percentile
+from scoring.gates.load.totals import Totals, percentile
 from scoring.gates.load.wording import latency, moment
 from scoring.history import PROBE, SLACK, Effort, Leg
 
@@ -14,7 +14,7 @@ _LONG = 10.0  # seconds: in a shorter stage, one pause can move a median
 _JITTER_LONG, _JITTER_SHORT = 0.025, 0.25  # what a machine that is merely busy adds
 
 
-def saturation(leg: Leg, figures: Tally) -> str:
+def saturation(leg: Leg, figures: Totals) -> str:
     """Why the driver is taken to have fallen behind. Empty if it kept up."""
     lag = percentile(figures.lags, 50) or 0.0
     delay = max([lag, *map(_steady_delay, leg.efforts)])
@@ -29,13 +29,30 @@ def saturation(leg: Leg, figures: Tally) -> str:
     )
 
 
-def blur(leg: Leg, percent: int) -> float:
+def explains(leg: Leg, figures: Totals, name: str, percent: int, limit: float, short: int) -> bool:
+    """Whether the driver may have pushed as many as `short` requests past this limit."""
+    pace = leg.heading.pace
+    excess = (percentile(figures.latencies[name], percent) or 0.0) - limit
+    if pace.rate and name != "tpot":  # latency counts from the due time, so it includes our lag
+        timed = ((getattr(row, name), row.lag) for row in leg.figures if not row.cause)
+        short -= sum(value is not None and value - lag <= limit < value for value, lag in timed)
+    if name == "tpot":
+        excess *= max(figures.output_tokens / figures.answered - 1, 1)
+    if excess <= _blur(leg, percent):
+        return True
+    # A pause also stretches whatever was in flight.
+    in_flight = pace.concurrency or ceil((pace.rate or 0) * (percentile(figures.latencies["duration"], 50) or 0))
+    paused = max((each.late for each in leg.efforts), default=0)
+    return short <= 0 or (short <= in_flight and excess <= paused)
+
+
+def _blur(leg: Leg, percent: int) -> float:
     """How much a late event loop may add to this percentile: a wait on the way out, and one on the way back."""
     tail = -log(1 - percent / 100)  # of an exponential wait, in means
     return max((min(2 * tail * _loop_delay(each), each.late) for each in leg.efforts), default=0)
 
 
-def workers_needed(leg: Leg, figures: Tally) -> int:
+def workers_needed(leg: Leg, figures: Totals) -> int:
     """From the CPU that a request took, and the time that the stage would have taken had nothing waited for us."""
     pace = leg.heading.pace
     if pace.rate:
@@ -48,7 +65,7 @@ def workers_needed(leg: Leg, figures: Tally) -> int:
     return max(ceil(cores / _EASY_CORE), len(leg.efforts) + 1, 2)
 
 
-def losses(leg: Leg, figures: Tally) -> str:
+def losses(leg: Leg, figures: Totals) -> str:
     """What lost workers cost. Empty if none was lost."""
     lost = [each for each in leg.efforts if each.lost_at is not None]
     gaps = [

@@ -8,7 +8,7 @@ from scoring.gates.load.config import Config, Limits
 from scoring.gates.load.correctness import correctness
 from scoring.gates.load.metrics import goodput, metrics_of, tokens_per_s
 from scoring.gates.load.stage import Measured, stages_of
-from scoring.gates.load.tally import Tally, combined, percentile
+from scoring.gates.load.totals import Totals, combined, percentile
 from scoring.gates.load.wording import latency, moment
 from scoring.history import History
 from scoring.verdict import Status, Table, Verdict, worst
@@ -60,13 +60,14 @@ def _blame(stage: Measured, objection: Verdict | None) -> list[Verdict]:
     return [objection] if objection and stage.figures.wrong else []
 
 
-def _speed(whole: Tally) -> str:
+def _speed(whole: Totals) -> str:
     if not whole.answered:
         return ""
     ttft, tpot = (latency(percentile(whole.latencies[name], 50)) for name in ("ttft", "tpot"))
+    empty = f", and {whole.silent:,} empty ones" * bool(whole.silent)
     return (
         f"{whole.requests:,} requests took {moment(whole.span)}, with {whole.errors:,} errors and "
-        f"{whole.wrong:,} wrong replies; median TTFT {ttft}, median TPOT {tpot}."
+        f"{whole.wrong:,} wrong replies{empty}; median TTFT {ttft}, median TPOT {tpot}."
     )
 
 
@@ -74,7 +75,7 @@ def _row(stage: Measured, limits: Limits, status: Status) -> list[str]:
     figures = stage.figures
     rates = goodput(figures, limits), tokens_per_s(figures)
     return [
-        *map(str, (stage.number, stage.planned.load, figures.requests, figures.errors, figures.wrong)),
+        *map(str, (stage.number, stage.planned.pace.load, figures.requests, figures.errors, figures.wrong)),
         *("unknown" if each is None else f"{each:.1f}" for each in rates),
         *(latency(percentile(figures.latencies[name], percent)) for name, percent in _SHOWN),
         status,

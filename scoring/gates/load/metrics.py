@@ -7,13 +7,13 @@ from itertools import accumulate
 from scoring.gates.load import driver
 from scoring.gates.load.config import LATENCIES, PERCENTILES, Limits
 from scoring.gates.load.stage import Measured
-from scoring.gates.load.tally import Tally, percentile, rank
+from scoring.gates.load.totals import Totals, percentile, rank
 from scoring.history import Effort
 from scoring.records import GAP_BOUNDS, Cause, Mark
 from scoring.verdict import Metric, plain_metrics
 
 
-def metrics_of(stages: Sequence[Measured], whole: Tally, limits: Limits) -> list[Metric]:
+def metrics_of(stages: Sequence[Measured], whole: Totals, limits: Limits) -> list[Metric]:
     metrics = _metrics(whole, [effort for stage in stages for effort in stage.leg.efforts], limits)
     for stage in stages:
         number = str(stage.number)
@@ -24,16 +24,16 @@ def metrics_of(stages: Sequence[Measured], whole: Tally, limits: Limits) -> list
     return metrics
 
 
-def tokens_per_s(figures: Tally) -> float | None:
+def tokens_per_s(figures: Totals) -> float | None:
     return None if figures.uncounted else _rate(figures.output_tokens, figures)
 
 
-def goodput(figures: Tally, limits: Limits) -> float | None:
+def goodput(figures: Totals, limits: Limits) -> float | None:
     """Requests a second that met the latency limits and were not wrong."""
     return None if figures.uncounted and limits.on("tpot") else _rate(figures.good, figures)
 
 
-def _metrics(figures: Tally, efforts: Sequence[Effort], limits: Limits) -> list[Metric]:
+def _metrics(figures: Totals, efforts: Sequence[Effort], limits: Limits) -> list[Metric]:
     latencies = {f"{name}_p{p}_s": percentile(figures.latencies[name], p) for name in LATENCIES for p in PERCENTILES}
     metrics = plain_metrics(
         requests=figures.requests,
@@ -61,7 +61,7 @@ def _metrics(figures: Tally, efforts: Sequence[Effort], limits: Limits) -> list[
     ]
 
 
-def _rate(count: int, figures: Tally) -> float | None:
+def _rate(count: int, figures: Totals) -> float | None:
     return count / figures.span if figures.span else None
 
 

@@ -3,15 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import ceil
 
 from scoring.gates.load import driver
-from scoring.gates.load.config import LATENCIES, Completed, Config, Role, Stage, is_canary
-from scoring.gates.load.tally import Tally, percentile, rank, tally
+from scoring.gates.load.config import LATENCIES, Completed, Config, Role, Stage
+from scoring.gates.load.schedule import is_canary
+from scoring.gates.load.totals import Totals, percentile, rank, totals_of
 from scoring.gates.load.wording import latency, moment
-from scoring.history import Heading, History, Leg
+from scoring.history import INTERRUPTED, Heading, History, Leg
 from scoring.records import Cause
-from scoring.score import INTERRUPTED
 from scoring.transcript import empty
 from scoring.verdict import Finding, Status, Verdict
 
@@ -29,7 +28,7 @@ class Measured:
     number: int
     planned: Stage
     leg: Leg  # an empty one, if the stage never began
-    figures: Tally
+    figures: Totals
     completed: bool
 
     def objections(self, config: Config, stopped: bool) -> Iterator[Verdict]:
@@ -88,29 +87,14 @@ class Measured:
             return
         value = percentile(values, percent) or 0.0
         told = f"{key} was {latency(value)}, above its limit of {latency(limit)}"
-        if self._our_doing(name, percent, limit, value - limit, short=needed - unknown - within):
+        if driver.explains(self.leg, figures, name, percent, limit, short=needed - unknown - within):
             advice = f"{driver.workers_needed(self.leg, figures)} workers, each with a free core, would do"
             yield self._objection("driver-saturated", f"{told}, but the driver's own delays can explain that. {advice}")
         else:
             yield self._objection("slo", told)
 
-    def _our_doing(self, name: str, percent: int, limit: float, excess: float, short: int) -> bool:
-        """Whether the driver may have pushed as many as `short` requests past the limit."""
-        figures, rate = self.figures, self.planned.rate
-        if rate and name != "tpot":  # latency counts from the due time, so it includes our lag
-            timed = ((getattr(row, name), row.lag) for row in self.leg.figures if not row.cause)
-            short -= sum(value is not None and value - lag <= limit < value for value, lag in timed)
-        if name == "tpot":
-            excess *= max(figures.output_tokens / figures.answered - 1, 1)
-        if excess <= driver.blur(self.leg, percent):
-            return True
-        # A pause also stretches whatever was in flight.
-        in_flight = self.planned.concurrency or ceil((rate or 0) * (percentile(figures.latencies["duration"], 50) or 0))
-        paused = max((each.late for each in self.leg.efforts), default=0)
-        return short <= 0 or (short <= in_flight and excess <= paused)
-
     def _objection(self, code: str, told: str, findings: list[Finding] | None = None) -> Verdict:
-        summary = f"In stage {self.number} ({self.planned.load}), {told}."
+        summary = f"In stage {self.number} ({self.planned.pace.load}), {told}."
         if code != "slo":
             return Verdict(Status.UNPROVEN, code, summary, _NEXT_STEPS.get(code, ""))
         findings = findings or [Finding(code, f"stage {self.number}", told)]
@@ -123,5 +107,5 @@ def stages_of(config: Config, history: History) -> list[Measured]:
     stages = []
     for number, planned in enumerate(config.stages, 1):
         leg = legs.get(number) or Leg(Heading(0, "load", config.target, planned.pace))
-        stages.append(Measured(number, planned, leg, tally(leg.figures, config), number in completed))
+        stages.append(Measured(number, planned, leg, totals_of(leg.figures, config), number in completed))
     return stages

@@ -28,6 +28,9 @@ class Timeline:
     good: MutableSequence[float] = field(default_factory=lambda: array("d"))
     bad: MutableSequence[float] = field(default_factory=lambda: array("d"))
 
+    def __len__(self) -> int:
+        return len(self.good) + len(self.bad)
+
     @classmethod
     def joined(cls, parts: Iterable["Timeline"]) -> "Timeline":
         whole = cls()

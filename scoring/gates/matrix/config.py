@@ -51,7 +51,7 @@ class Boot(Struct, frozen=True):
 
     round: str
     model: str | None = None
-    listed: list[str] = []
+    listed: list[str] | None = []  # None where the server has no such list
     problem: str = ""
 
 

@@ -18,6 +18,7 @@ NOT_PROBED = "not-probed"
 _LEAST_OF_BASELINE = 0.9
 _LEAST_TOKENS_TO_TIME = 8
 _LONGEST_FUNCTION = 20_000
+_FENCE = re.compile(r"`+(?=def |[.,]?[ \t\r]*$)", re.MULTILINE)  # not the backticks within a docstring's line
 # The line that opens it, and all that is blank, indented further, or closes its parameters.
 _DEFINITION = re.compile(rf"^([ \t]*)def {FUNCTION}\b.*(?:\n(?:\1[ \t)].*|[ \t\r]*$))*", re.MULTILINE)
 
@@ -38,6 +39,8 @@ NOT_APPLICABLE = Reading("n/a")
 def identity(boot: Boot) -> Reading:
     if boot.model is None:
         return Reading("not named")
+    if boot.listed is None:
+        return Reading("not probed", NOT_PROBED, "the server has no /v1/models")
     if boot.model in boot.listed or f"{boot.model}:latest" in boot.listed:
         return Reading("ok")
     return Reading("wrong", "wrong-model", f"/v1/models lists {named(boot.listed) or 'nothing'}, not {boot.model}")
@@ -53,9 +56,13 @@ def coherence(exchanges: Sequence[Exchange]) -> Reading:
 
 def codegen(exchanges: Sequence[Exchange]) -> Reading:
     for each in exchanges:
-        if (answer := measured(each)) and not any(_parses(found[0]) for found in _DEFINITION.finditer(answer.text)):
+        if (answer := measured(each)) and not any(map(_parses, _definitions(answer.text))):
             return Reading("wrong", Probe.CODEGEN.value, f"no function {FUNCTION} that parses in {said(each)}", each)
     return _not_probed(Probe.CODEGEN, exchanges) or Reading("ok")
+
+
+def _definitions(text: str) -> list[str]:
+    return [found[0] for found in _DEFINITION.finditer(_FENCE.sub("\n", text))]
 
 
 def _parses(source: str) -> bool:
@@ -107,7 +114,10 @@ def speed(exchanges: Sequence[Exchange], baseline: float | None) -> Reading:
     if (unprobed := _not_probed(Probe.SPEED, exchanges)) and not (exchanges and all(each.answer for each in exchanges)):
         return unprobed
     if (measure := tokens_per_second(exchanges)) is None:
-        return Reading("unjudged")
+        counts = [each.answer.completion_tokens for each in exchanges if each.answer]
+        if baseline is None or all(count is not None and count < _LEAST_TOKENS_TO_TIME for count in counts):
+            return Reading("unjudged")
+        return Reading("not probed", NOT_PROBED, "no reply was both counted and streamed, so its speed is unknown")
     if not 0 < measure < math.inf:
         return Reading(f"{measure:.1f}", "tps", f"the decode speed came out as {measure}", exchanges[0])
     if baseline is None:

@@ -78,6 +78,9 @@ class Ledger:
     def __init__(self, exchanges: Iterable[Exchange]) -> None:
         self._follow_ups: dict[str, list[Exchange]] = defaultdict(list)
         self._owners: dict[tuple[str, ...], Exchange] = {}
+        self.add(exchanges)
+
+    def add(self, exchanges: Iterable[Exchange]) -> None:
         for each in exchanges:
             shown = shown_in(each)
             if shown.follows:
@@ -101,6 +104,10 @@ class Ledger:
         def ruled(blame: Blame, more: str) -> Trial:
             return Trial(exchange, blame, f"{why}; {more}", references)
 
+        if shown.is_pair and (strangers := self._strangers(exchange)):
+            # A model that blends two numbers may hit on a third that was dealt, but hardly on two.
+            blame = Blame.SERVER if len(strangers) > 1 else Blame.UNKNOWN
+            return ruled(blame, f"it was never shown {' or '.join(strangers)}, which other requests were")
         if shown.is_pair and not (owner and is_right(owner) and owner.request.id == shown.after):
             return ruled(Blame.MODEL, "the model is unsteady with two images")
         if owner and not shown.is_pair and alone and self._leaks_alone(owner, exchange, alone[0]):
@@ -133,6 +140,11 @@ class Ledger:
                 if answer != own and answer in self._owners:
                     return self._owners[answer]
         return None
+
+    def _strangers(self, exchange: Exchange) -> list[str]:
+        """The numbers in this reply that belong to other requests alone."""
+        seen = dict.fromkeys(number for reading in readings(exchange) for number in reading)
+        return [each for each in seen if each not in shown_in(exchange).answer and (each,) in self._owners]
 
     def _leaks_alone(self, owner: Exchange, exchange: Exchange, alone: Exchange) -> bool:
         """Asking alone is no control where it too gets another picture's number.

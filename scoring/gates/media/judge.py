@@ -9,9 +9,9 @@ from scoring.gates.media.blame import Ledger, is_right, is_wrong, shown_in, unme
 from scoring.gates.media.checks import NO_SUCH_MEDIA, Held, Ruling, refusal, rule
 from scoring.gates.media.config import OPENING, VIDEO, Check, Config, Form, Omitted
 from scoring.history import History
-from scoring.records import Cause, Exchange, Failure
+from scoring.records import Exchange, Failure
 from scoring.transcript import empty
-from scoring.verdict import Finding, Metric, Status, Table, Verdict, named, plain_metrics
+from scoring.verdict import Finding, Metric, Status, Table, Verdict, cause_metrics, named, plain_metrics
 
 _FEATURES = {Check.RESPONSES: "responses", Check.THINKING: "thinking", Check.VIDEO_ORDER: "video"}
 _CACHES = "Turn off the prefix cache and the media cache in turn, to see which one serves it."
@@ -134,8 +134,7 @@ def _metrics(rulings: dict[Check, Ruling], exchanges: Sequence[Exchange], histor
         wrong_replies=sum(map(is_wrong, asked)),
         peak_in_flight=max((leg.peak_in_flight() for leg in history.select(Check.HETEROGENEOUS)), default=0),
     )
-    causes = Counter(each.result.cause for each in exchanges if isinstance(each.result, Failure))
-    metrics += [Metric(f"unmeasured_cause_{each}", causes[each], "unmeasured_cause", {"cause": each}) for each in Cause]
+    metrics += cause_metrics(each.result for each in exchanges if isinstance(each.result, Failure))
     for check in Check:
         faults = len(rulings[check].faults) if check in rulings else 0
         metrics.append(Metric(f"faults_{check.replace('-', '_')}", faults, "faults", {"check": check.value}))

@@ -1,12 +1,12 @@
-"""From turns to rounds, and from rounds to the gate's verdict."""
+"""From rounds to the gate's verdict."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import Counter
 
-from scoring.gates.replay.config import TOOL_TURN, TURNS, Config, NoCounts, Role
+from scoring.gates.replay.config import TURNS, Config, NoCounts
+from scoring.gates.replay.record import Record, record_of
 from scoring.gates.replay.turn import FAULTS, Grade, Turn, from_cache, grade, lengths
 from scoring.history import History
-from scoring.records import MISSING, Exchange, Failure
+from scoring.records import MISSING, Exchange
 from scoring.verdict import Finding, Status, Table, Verdict, named, plain_metrics
 from scoring.wanted import Wanted, measured, right, said, why_unmeasured
 
@@ -18,44 +18,8 @@ _REPORT = (
 )
 
 
-@dataclass(frozen=True)
-class _Record:
-    """All that the gate recorded, by turn."""
-
-    planned: range  # the rounds
-    talk: list[Turn]
-    tool: Turn | None
-
-    @property
-    def turns(self) -> list[Turn]:
-        """Those that are graded. The tool call is, unless the server or the model cannot make it."""
-        return self.talk + ([self.tool] if self.tool and not self.no_tools else [])
-
-    @property
-    def no_tools(self) -> str:
-        if self.tool is None:
-            return ""
-        first = self.tool.reference
-        if isinstance(first.result, Failure) and first.result.refused:
-            return f"the server refuses tools: {first.result.detail}"
-        return "the model does not make the call even uncached" if measured(first) and not right(first) else ""
-
-    @property
-    def ran(self) -> list[int]:
-        return [n for n in self.planned if any(n in turn.replays for turn in self.talk)]
-
-    @property
-    def openings(self) -> dict[int, Exchange]:
-        """Each round's first turn."""
-        return dict(self.talk[0].replays) if self.talk else {}
-
-    def grade(self, round: int) -> Grade:
-        grades = [turn.grade(round) for turn in self.turns] + [Grade.UNMEASURED] * (len(self.talk) < len(TURNS))
-        return min(grades, key=list(Grade).index)
-
-
 def judge(config: Config, history: History) -> Verdict:
-    record = _read(config, history)
+    record = record_of(config, history)
     findings = sorted(_findings(record), key=lambda each: each.code != Grade.COLLAPSED)
     grades = Counter(record.grade(n) for n in record.planned)
     status, code, summary, step = _failed(findings) or _unmeasured(record) or _uncached(record) or _held(record, grades)
@@ -75,20 +39,6 @@ def judge(config: Config, history: History) -> Verdict:
     return Verdict(status, code, summary, step, metrics, findings, _table(record), skipped)
 
 
-def _read(config: Config, history: History) -> _Record:
-    replays: defaultdict[str, dict[int, Exchange]] = defaultdict(dict)
-    for leg in history.select(Role.REPLAY):
-        if any(each.result != MISSING for each in leg.exchanges):
-            for each in leg.exchanges:
-                replays[each.request.id][leg.heading.number] = each
-    retries = history.exchanges(Role.RETRY)
-    turns = {
-        (id := first.request.id): Turn(first, replays[id], [each for each in retries if each.request.id == id])
-        for first in history.exchanges(Role.REFERENCE)
-    }
-    return _Record(range(1, config.rounds + 1), [turns[id] for id in TURNS if id in turns], turns.get(TOOL_TURN))
-
-
 _Ruling = tuple[Status, str, str, str]
 
 
@@ -103,7 +53,7 @@ def _failed(findings: list[Finding]) -> _Ruling | None:
     return Status.FAIL, first.code, summary, _CONFIRM
 
 
-def _unmeasured(record: _Record) -> _Ruling | None:
+def _unmeasured(record: Record) -> _Ruling | None:
     for first in (turn.reference for turn in record.turns):
         if not measured(first) and first.result != MISSING:
             summary = f"The reference has no answer to {first.request.id} ({why_unmeasured(first)})."
@@ -116,6 +66,10 @@ def _unmeasured(record: _Record) -> _Ruling | None:
         if grade(turn.reference, replay := turn.replays[n]) is Grade.UNMEASURED:
             why = "it and its reference are both empty" if measured(replay) else why_unmeasured(replay)
             summary = f"Unmeasured rounds: {rounds}. The first is {turn.id} in round {n} ({why})."
+            return Status.UNPROVEN, Grade.UNMEASURED, summary, _MEND
+    for turn in record.talk:
+        if failed := turn.reference_unsettled:
+            summary = f"{turn.id} was wrong from the cache, and an uncached try failed ({why_unmeasured(failed)})."
             return Status.UNPROVEN, Grade.UNMEASURED, summary, _MEND
     if not any(right(turn.reference) for turn in record.talk):
         summary = "The reference got no planted fact right, so a lost one would not show."
@@ -131,7 +85,7 @@ def _unmeasured(record: _Record) -> _Ruling | None:
     return Status.UNPROVEN, Grade.UNMEASURED, summary, "Check that the server still answers well, and read its log."
 
 
-def _uncached(record: _Record) -> _Ruling | None:
+def _uncached(record: Record) -> _Ruling | None:
     cold = {n: each.answer for n, each in record.openings.items() if each.answer and not from_cache(each)}
     if not cold:
         return None
@@ -144,7 +98,7 @@ def _uncached(record: _Record) -> _Ruling | None:
     return Status.UNPROVEN if has_cache else Status.SKIPPED, "vacuous", summary, _REPORT
 
 
-def _held(record: _Record, grades: Counter[Grade]) -> _Ruling:
+def _held(record: Record, grades: Counter[Grade]) -> _Ruling:
     opening = record.talk[0].reference.answer
     facts = sum(right(turn.reference) for turn in record.talk)
     summary = (
@@ -158,7 +112,7 @@ def _held(record: _Record, grades: Counter[Grade]) -> _Ruling:
     return Status.PASS, Grade.JITTERED if grades[Grade.JITTERED] else Grade.INVARIANT, summary, ""
 
 
-def _tools_unchecked(record: _Record) -> str:
+def _tools_unchecked(record: Record) -> str:
     if record.no_tools:
         return record.no_tools
     if not record.tool or not record.tool.replays:
@@ -166,7 +120,7 @@ def _tools_unchecked(record: _Record) -> str:
     return "" if any(map(from_cache, record.tool.replays.values())) else "no call was reported as served from the cache"
 
 
-def _findings(record: _Record) -> list[Finding]:
+def _findings(record: Record) -> list[Finding]:
     findings = [
         _finding(turn.grade(n), f"round {n}", turn.replays[n], turn.reference, turn)
         for n in record.planned
@@ -191,7 +145,7 @@ def _finding(code: Grade, where: str, faulty: Exchange, good: Exchange, turn: Tu
     return Finding.of(code.value, f"in {where}: {what}{held}", faulty, good)
 
 
-def _table(record: _Record) -> Table:
+def _table(record: Record) -> Table:
     rows = []
     for n in record.ran:
         answer = opening.answer if (opening := record.openings.get(n)) else None

@@ -33,7 +33,11 @@ def grade(reference: Exchange, other: Exchange) -> Grade:
         usual, length, _ = lengths(ours, theirs)
         if ours.finish != theirs.finish or not usual / 2 <= length <= usual * 2:
             return Grade.COLLAPSED
-    return Grade.POISONED if right(reference) and not right(other) else Grade.JITTERED
+    return Grade.POISONED if _lost(reference, other) else Grade.JITTERED
+
+
+def _lost(reference: Exchange, other: Exchange) -> bool:
+    return right(reference) and not right(other)
 
 
 def lengths(one: Answer, other: Answer) -> tuple[float, float, str]:
@@ -76,27 +80,31 @@ class Turn:
         """The retries that are evidence: answered, and not by a cache that ignored our wish."""
         return [each for each in self.retries if measured(each) and not from_cache(each)]
 
-    @property
-    def unsteady(self) -> bool:
-        """The model strays from the reference without a cache too, so a replay that strays proves nothing."""
-        return any(grade(self.reference, each) in FAULTS for each in self.uncached)
-
     def grade(self, round: int) -> Grade:
+        """Where the model strays as far without a cache too, a replay that strays proves nothing."""
         if round not in self.replays:
             return Grade.UNMEASURED
-        first_sight = grade(self.reference, self.replays[round])
-        return Grade.UNMEASURED if first_sight in FAULTS and self.unsteady else first_sight
+        reference, replay = self.reference, self.replays[round]
+        first_sight = grade(reference, replay)
+        if first_sight not in FAULTS or not any(grade(reference, each) in FAULTS for each in self.uncached):
+            return first_sight
+        still_lost = _lost(reference, replay) and not any(_lost(reference, each) for each in self.uncached)
+        return Grade.POISONED if still_lost else Grade.UNMEASURED
 
     @property
     def _reference_suspect(self) -> bool:
         """The reference meets the cache too, and damage that it shares would replay as invariant."""
         cached = self.reference.answer is not None and bool(self.reference.answer.cached_tokens)
-        went_wrong = self.id in TURNS and cached and not _sound(self.reference)
-        return went_wrong and len(self.uncached) == len(self.retries) and all(map(_sound, self.retries))
+        return self.id in TURNS and cached and not _sound(self.reference) and all(map(_sound, self.uncached))
+
+    @property
+    def reference_unsettled(self) -> Exchange | None:
+        """The try that left a suspect reference neither cleared nor shown to be damaged."""
+        return next((each for each in self.retries if self._reference_suspect and not measured(each)), None)
 
     @property
     def reference_damage(self) -> Grade | None:
-        if not self._reference_suspect or len(self.retries) < RETRIES:
+        if not self._reference_suspect or len(self.uncached) < RETRIES:
             return None
         damage = grade(self.retries[0], self.reference)
         return damage if damage in FAULTS else None

@@ -191,6 +191,14 @@ def test_a_fault_stands_when_the_repeats_hold_or_are_cut_short():
     assert "held 2 times" in verdict.summary
 
 
+def test_a_divergence_on_which_every_repeat_failed_is_unmeasured():
+    failing = [sent("control", but(s0=SERVER_ERROR), number=n) for n in (1, 2)]
+    verdict = verdict_of(*cell(other=but(s0="x")), *failing)
+    assert (verdict.code, verdict.values["unmeasured_cause_http_5xx"]) == ("unmeasured", 1)
+    assert ruling(*cell(other=but(s0="x")), *failing, sent("control", GOOD, number=3)) == ("fail", "router-dependent")
+    assert ruling(*cell(other=but(s0="x")), sent("control", [MISSING] * 8, number=1)) == ("fail", "router-dependent")
+
+
 def test_a_difference_is_load_dependent_only_with_one_target_on_both_sides():
     legs = [*cell(other=None, concurrency=1), sent("async", GOOD, 2), sent("async", but(s1="x"), 4)]
     assert ruling(*legs, config=ALONE, levels=[2, 4]) == ("fail", "load-dependent")

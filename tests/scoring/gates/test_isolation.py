@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from metrale_load.samples.canary import canary
 from scoring.canary import CLOSING, OPENING, RECHECK
 from scoring.codes import code
-from scoring.gates.isolation import Config, Kind, Role, Rung, judge
+from scoring.gates.isolation import Config, Kind, Role, Rung, TooSlow, judge
 from scoring.records import HUNG_UP, MISSING, Cause, Failure, Request
 from scoring.suspects import TRIES
 from scoring.verdict import Place, Status
@@ -110,6 +110,7 @@ def test_a_count_too_high_to_pass_and_too_low_to_fail_is_unproven():
 def test_half_of_the_openers_turning_wrong_is_degraded_and_one_is_not():
     assert ruling(run(closing=wrong(4))) == (Status.FAIL, "degraded")
     assert ruling(run(closing=wrong(1))) == (Status.PASS, "isolated")
+    assert "1 of the 8 opening canaries turned wrong" in judged(run(closing=wrong(1))).summary
 
 
 def test_what_was_wrong_at_the_start_is_not_degraded_at_the_end():
@@ -121,8 +122,15 @@ def test_a_model_that_cannot_repeat_a_code_is_vacuous():
     assert ruling(run(wrong(60), alone=["Code walrus"])) == (Status.UNPROVEN, "vacuous")
 
 
-def test_a_load_with_nothing_to_check_is_vacuous():
-    assert ruling(run(dict.fromkeys(range(300), answer(finish="length")), alone=())) == (Status.UNPROVEN, "vacuous")
+@pytest.mark.parametrize("count", [151, 300])
+def test_a_load_with_little_or_nothing_to_check_is_vacuous(count):
+    thought = answer(reasoning="Hm", finish="length")
+    assert ruling(run(dict.fromkeys(range(count), thought), alone=())) == (Status.UNPROVEN, "vacuous")
+
+
+def test_replies_that_are_all_padding_under_load_fail():
+    padding = answer("\n" * 63, tokens=63, finish="length")
+    assert ruling(run(dict.fromkeys(range(299), padding))) == (Status.FAIL, "corrupt-under-load")
 
 
 @pytest.mark.parametrize("failure", [SERVER_ERROR, REFUSED, MISSING])
@@ -158,6 +166,10 @@ def test_a_prompt_that_is_counted_whole_or_refused_was_not_cut(longest):
 
 def test_prompts_that_nobody_counted_are_a_named_skip():
     assert "prompt-cut" in judged(run(more=rungs(answer(), answer()))).skipped
+
+
+def test_prompts_that_stopped_short_of_the_context_are_a_named_skip():
+    assert "670 tokens, of 8192" in judged(run(more=[*rungs(30, 190, 670), TooSlow(670, 8192)])).skipped["prompt-cut"]
 
 
 def test_a_feature_that_is_refused_or_ignored_is_skipped_but_a_timeout_is_not():

@@ -9,14 +9,14 @@ from msgspec import structs
 from metrale_load.samples.canary import canary
 from scoring.canary import CLOSING, OPENING, RECHECK
 from scoring.gates.load import Completed, Config, Limits, Role, Stage, judge
-from scoring.gates.load.tally import percentile
 from scoring.gates.load.timeline import Timeline
+from scoring.gates.load.totals import percentile
 from scoring.history import Effort, Ending
-from scoring.records import Cause, Figures, Mark
+from scoring.records import Cause, Exchange, Figures, Mark
 from scoring.score import score
 from scoring.suspects import TRIES
 from scoring.verdict import Place
-from tests.records import SERVER_ERROR, exchange, history, leg
+from tests.records import SERVER_ERROR, answer, exchange, history, leg
 
 CLOSED = Stage(concurrency=4, duration=100)
 OPEN = Stage(rate=1, duration=100)
@@ -275,6 +275,63 @@ def test_wrong_canaries_count_when_they_are_right_alone(wrong, right_alone, expe
     ]
     found = verdict(alone(OPENING), loaded, leg(tries * TRIES, RECHECK), alone(CLOSING), canaries=0.1)
     assert (ruling(found), found.values["wrong_replies"]) == (expected, wrong)
+
+
+def with_suspects(number, count, places, *alone_gives, mark=Mark.WRONG, usual=Mark.RIGHT, more=()):
+    """A stage with suspects at these places, and 24 of them asked again alone. None gives the right answer."""
+    figures = rows(count, mark=usual)
+    for place in places:
+        figures[place].mark = mark
+    made = stage([*figures, *more], number)
+    kept = [Exchange(canary(NONCE, number * 10**5 + n), answer("No"), figures[n], made.heading.id) for n in places]
+    again = [structs.replace(each.request, about=Place.of(each)) for each in kept[:: -(-len(kept) // 24) or 1]]
+    tries = [exchange(each, gives or each.expect.contains) for gives in alone_gives for each in again]
+    return replace(made, exchanges=kept), leg(tries, RECHECK)
+
+
+def all_canaries(*stages, **limits):
+    legs = [each for pair in stages for each in pair]
+    return verdict(alone(OPENING), *legs, alone(CLOSING), planned=[CLOSED] * len(stages), canaries=1, **limits)
+
+
+RIGHT_ALONE = [None] * TRIES
+
+
+def test_sound_stages_do_not_excuse_a_corrupt_one():
+    own_mistakes = [with_suspects(n, 2000, range(0, 2000, 80), "No") for n in (1, 2, 3, 4)]
+    assert ruling(all_canaries(*own_mistakes)) == PASS
+    found = all_canaries(*own_mistakes, with_suspects(5, 2000, range(0, 2000, 4), *RIGHT_ALONE))
+    assert ruling(found) == ("fail", "corrupt-under-load")
+    assert "500 of 2000 checked replies in stage 5" in found.summary
+    diluted = all_canaries(with_suspects(1, 30_000, ()), with_suspects(2, 100, range(0, 100, 4), *RIGHT_ALONE))
+    assert ruling(diluted) == ("fail", "corrupt-under-load")
+
+
+def test_hours_of_right_replies_do_not_excuse_a_bad_minute():
+    assert ruling(all_canaries(with_suspects(1, 30_000, range(0, 30_000, 1500), *RIGHT_ALONE))) == PASS
+    found = all_canaries(with_suspects(1, 30_000, range(7200, 7260, 3), *RIGHT_ALONE))
+    assert ruling(found) == ("fail", "corrupt-under-load")
+    assert "around 2:00:00" in found.summary
+
+
+def test_errors_that_a_plan_allows_never_stand_in_for_asking_a_suspect_alone():
+    def with_tries(*results):
+        second = with_suspects(2, 2000, range(0, 2000, 7), *results, more=failed(1, 2000))
+        return ruling(all_canaries(with_suspects(1, 2000, [5], "No"), second))
+
+    assert with_tries(SERVER_ERROR) == with_tries() == ("unproven", "unmeasured")
+    assert with_tries(SERVER_ERROR, *RIGHT_ALONE) == ("fail", "corrupt-under-load")
+
+
+@pytest.mark.parametrize(("every", "expected"), [(5000, PASS), (100, ("fail", "corrupt-under-load"))])
+def test_floods_are_a_share_of_all_replies(every, expected):
+    legs = with_suspects(1, 20_000, range(1, 20_000, every), *RIGHT_ALONE, mark=Mark.DEGENERATE, usual=Mark.UNCHECKED)
+    assert ruling(verdict(*legs)) == expected
+
+
+def test_a_pass_names_its_empty_replies():
+    found = verdict(stage([structs.replace(row, ttft=None) if row.position % 4 == 0 else row for row in rows()]))
+    assert (ruling(found), "25 empty ones" in found.summary) == (PASS, True)
 
 
 def test_a_soak_stopped_after_its_server_went_bad_fails_with_the_time():

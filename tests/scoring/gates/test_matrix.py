@@ -64,6 +64,7 @@ def test_a_round_that_did_not_boot_fails_with_its_reason_and_is_no_skip():
         (["m:7b"], ["wrong-model"]),
         (["m2"], ["wrong-model"]),
         ([], ["wrong-model"]),
+        (None, ["not-probed"]),
     ],
 )
 def test_the_server_must_list_the_round_s_model(listed, missed):
@@ -99,6 +100,9 @@ def test_coherence_needs_two_right_answers_or_all_that_were_asked(replies, misse
         "```python\r\ndef add_numbers(\r\n    a, b\r\n) -> int:\r\n\r\n    return a + b\r\n```",
         "1. Code:\n   ```\n   def add_numbers(a, b):\n       return a + b\n   ```",
         "def add_numbers(a, b): return a + b",
+        "Here it is: `def add_numbers(a, b): return a + b`.",
+        f"```python\n{PROGRAM}```",
+        'def add_numbers(a, b):\n    """Adds `a` and `b`."""\n    return a + b',
         "def add_numbers(a, b):\n    '\\d'\n    return a + b",
     ],
 )
@@ -180,9 +184,15 @@ def test_without_a_finite_positive_baseline_speed_is_liveness_only(baseline):
     assert "liveness only" in verdict.summary
 
 
-@pytest.mark.parametrize(("tokens", "streaming"), [(2, 1.0), (None, 1.0), (64, 0.0)])
-def test_a_reply_that_cannot_be_timed_leaves_speed_unjudged(tokens, streaming):
+@pytest.mark.parametrize(("tokens", "streaming"), [(None, 60.0), (64, 0.0)])
+def test_a_baseline_is_not_met_by_a_speed_that_is_unknown(tokens, streaming):
     verdict = verdict_of(speed=[exchange("speed", answer("Once", tokens=tokens), streaming=streaming)], baseline=100)
+    assert (verdict.status, verdict.code) == ("unproven", "not-probed")
+
+
+@pytest.mark.parametrize(("tokens", "baseline"), [(2, 100), (None, None)])
+def test_a_reply_that_is_too_short_to_time_or_has_no_baseline_to_meet_leaves_speed_unjudged(tokens, baseline):
+    verdict = verdict_of(speed=[exchange("speed", answer("Once", tokens=tokens), streaming=1.0)], baseline=baseline)
     assert verdict.status == "pass"
     assert "unjudged" in verdict.summary
     assert "decode_tokens_per_s_a" not in verdict.values

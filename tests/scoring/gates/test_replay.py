@@ -184,6 +184,16 @@ def test_damage_that_the_reference_shares_fails_when_every_uncached_try_is_right
     assert ruling(throughout(retries("turn-3", *good[1:], reply(WRONG, cached=0)), t3=damaged)) == ("pass", "invariant")
 
 
+def test_a_suspect_reference_whose_try_failed_is_unmeasured():
+    tries = retries("turn-3", *[reply(cached=0)] * (RETRIES - 1), SERVER_ERROR)
+    assert ruling(throughout(tries, t3=reply(WRONG)), skippable=True) == ("unproven", "unmeasured")
+
+
+def test_a_terse_try_that_keeps_the_fact_does_not_excuse_losing_it():
+    tries = retries("turn-2", *[reply(cached=0)] * (RETRIES - 1), reply("48213", tokens=4, cached=0))
+    assert ruling(run(tries, t2=reply(WRONG)), skippable=True) == ("fail", "poisoned")
+
+
 def test_only_a_suspect_turn_is_asked_again_and_only_until_it_strays():
     good, bad = asked("turn-2", reply(cached=0)), asked("turn-2", reply(WRONG, cached=0))
     assert not Turn(good, {1: good}).wants_retry(exact=True)

@@ -135,8 +135,16 @@ def test_a_near_tie_does_not_excuse_earlier_damage_or_a_smaller_budget():
     assert code_with(ours, reply(*theirs.choices[0].tokens[:2], finish="length")) == "beyond-noise"
 
 
-def test_a_near_tie_with_the_end_of_the_text_passes():
-    assert code_with(reply(token("Yes"), token(".", "", 0.1)), reply(token("Yes"), count=2)) == "within-noise"
+@pytest.mark.parametrize("end", ["", "<|im_end|>", "</s>", "[EOS]"])
+def test_a_near_tie_with_the_end_of_the_text_passes(end):
+    assert code_with(reply(token("Yes"), token(".", end, 0.1)), reply(token("Yes"), count=2)) == "within-noise"
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+def test_a_near_tie_between_two_words_does_not_excuse_ending_there(kept):
+    tokens = token("It", " That", 0.2), token(" is", " was", 0.2), token(" so")
+    assert code_with(reply(*tokens), reply(*tokens[:kept], count=kept + 1)) == "beyond-noise"
+    assert measure(reply(*tokens), reply(*tokens[:kept], count=kept + 1), stops=True).gap == pytest.approx(0.2)
 
 
 def test_a_sampler_that_passes_over_the_likeliest_token_fails():
@@ -147,6 +155,12 @@ def test_a_sampler_that_passes_over_the_likeliest_token_fails():
 def test_a_penalty_that_steers_both_servers_alike_is_no_fault():
     steered = replace(token(" is", " was", 2.0), text=" was")
     assert code_with(reply(steered), reply(token(" is", " was", 2.1))) == "within-noise"
+
+
+def test_a_penalty_does_not_excuse_a_fork_that_is_far_beyond_its_reach():
+    steered, sure = replace(token(" is", " was", 0.5), text=" was"), token(" so")
+    assert code_with(reply(steered, sure), reply(steered, replace(sure, text=" e"))) == "no-logprobs"
+    assert code_with(reply(steered, sure), reply(steered, count=2)) == "no-logprobs"
 
 
 def joined(character, lead):

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from math import inf
 
-from scoring.gates.load.config import LATENCIES, Config, Limits, is_canary
+from scoring.gates.load.config import LATENCIES, Config, Limits
+from scoring.gates.load.schedule import is_canary, is_flood
 from scoring.gates.load.timeline import Timeline
 from scoring.records import GAP_BOUNDS, SUSPECT, Cause, Figures, Mark
 
@@ -24,13 +25,15 @@ def percentile(ordered: Sequence[float], percent: int) -> float | None:
 
 
 @dataclass
-class Tally:
+class Totals:
     span: float = 0.0  # seconds from the first request to the last byte
     causes: Counter[Cause] = field(default_factory=Counter)
     marks: Counter[Mark] = field(default_factory=Counter)  # of the answered requests
     first_error: float = inf
     silent: int = 0  # answered, with no output
     uncounted: int = 0  # answered, with no count of its tokens
+    unchecked_canaries: int = 0
+    floods: int = 0
     good: int = 0
     output_tokens: int = 0
     gaps: Counter[int] = field(default_factory=Counter)
@@ -65,8 +68,8 @@ class Tally:
         return sum(self.marks[each] for each in SUSPECT)
 
 
-def tally(figures: Iterable[Figures], config: Config) -> Tally:
-    total, stream = Tally(), iter(figures)
+def totals_of(figures: Iterable[Figures], config: Config) -> Totals:
+    total, stream = Totals(), iter(figures)
     ttfts, tpots, durations, lags = (array("d") for _ in range(4))
     first, last = inf, -inf
     while rows := list(islice(stream, _BATCH)):
@@ -89,7 +92,7 @@ def tally(figures: Iterable[Figures], config: Config) -> Tally:
     return total
 
 
-def _count(total: Tally, answered: list[Figures], limits: Limits) -> None:
+def _count(total: Totals, answered: list[Figures], limits: Limits) -> None:
     total.marks.update([row.mark for row in answered])
     counts = [row.completion_tokens for row in answered]
     total.uncounted += counts.count(None)
@@ -106,27 +109,31 @@ def _count(total: Tally, answered: list[Figures], limits: Limits) -> None:
     total.gaps.update(dict(enumerate(gaps)))
 
 
-def _place(total: Tally, answered: list[Figures], share: float) -> None:
+def _place(total: Totals, answered: list[Figures], share: float) -> None:
     """On the timelines."""
-    degenerate = Mark.DEGENERATE
     for row in answered:
-        if row.mark and is_canary(row.position, share):
+        if (canary := share and is_canary(row.position, share)) and row.mark:
             timeline, bad = total.canaries, row.mark in SUSPECT
         else:
-            timeline, bad = total.ordinary, row.ttft is None or row.mark is degenerate
+            flood = bool(row.mark) and is_flood(row, share)
+            total.floods += flood
+            total.unchecked_canaries += bool(canary)
+            timeline, bad = total.ordinary, row.ttft is None or flood
         (timeline.bad if bad else timeline.good).append(row.start)
 
 
-def combined(parts: Sequence[Tally]) -> Tally:
+def combined(parts: Sequence[Totals]) -> Totals:
     if len(parts) == 1:
         return parts[0]
-    return Tally(
+    return Totals(
         span=sum(each.span for each in parts),
         causes=sum((each.causes for each in parts), Counter()),
         marks=sum((each.marks for each in parts), Counter()),
         first_error=min((each.first_error for each in parts), default=inf),
         silent=sum(each.silent for each in parts),
         uncounted=sum(each.uncounted for each in parts),
+        unchecked_canaries=sum(each.unchecked_canaries for each in parts),
+        floods=sum(each.floods for each in parts),
         good=sum(each.good for each in parts),
         output_tokens=sum(each.output_tokens for each in parts),
         gaps=sum((each.gaps for each in parts), Counter()),
