@@ -1,5 +1,6 @@
 """Where we listen, and what that takes."""
 
+import re
 from collections.abc import Mapping
 
 from metrale_load.client.endpoint import is_loopback
@@ -8,6 +9,7 @@ from metrale_load.errors import InputError
 TOKEN = "METRALE_LOAD_TOKEN"
 MASTER_PORT = 5557
 _SHORTEST_TOKEN = 16
+_HOST = re.compile(r"[\w.*-]*|\[[^\]/]+\]")
 
 
 def host_and_port(text: str, port: int | None = None) -> tuple[str, int]:
@@ -15,7 +17,7 @@ def host_and_port(text: str, port: int | None = None) -> tuple[str, int]:
     host, _, number = text.rpartition(":")
     if port and not number.isdecimal():
         host, number = text, str(port)
-    if not (number.isdecimal() and 0 < int(number) < 2**16):
+    if not (number.isdecimal() and 0 < int(number) < 2**16 and _HOST.fullmatch(host)):
         raise InputError(f"{text!r} is not an address such as 127.0.0.1:{port or 9646}.")
     return host or "127.0.0.1", int(number)
 

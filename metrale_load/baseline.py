@@ -1,8 +1,7 @@
 """The matrix's baseline file: each round's decode speed, in tokens a second."""
 
 import os
-import secrets
-import shutil
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +9,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from metrale_load.errors import InputError
+from metrale_load.files import read_small, write_whole
 
 FORMAT = 1
-SIZE_LIMIT = 2**20
 
 
 class _Version(Struct):
@@ -24,17 +23,11 @@ class _File(_Version, forbid_unknown_fields=True):
 
 
 def read(path: Path, *, may_be_missing: bool) -> dict[str, float]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(SIZE_LIMIT + 1)
-    except FileNotFoundError:
+    if not os.path.exists(path):  # noqa: PTH110 (never raises)
         if may_be_missing:
             return {}
-        raise InputError(f"{path}: there is no such baseline file; --update-baseline makes one") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot read the baseline file: {error.strerror}") from None
-    if len(data) > SIZE_LIMIT:
-        raise InputError(f"{path}: a baseline file may be {SIZE_LIMIT >> 20} MiB at most")
+        raise InputError(f"{path}: there is no such baseline file; --update-baseline makes one")
+    data = read_small(path, "a baseline file").removeprefix(BOM_UTF8)
     try:
         if (version := msgspec.json.decode(data, type=_Version).format) > FORMAT:
             raise InputError(f"{path}: the baseline file has format {version}; this metrale-load reads up to {FORMAT}")
@@ -51,16 +44,7 @@ def check_writable(path: Path) -> None:
 def update(path: Path, speeds: dict[str, float]) -> None:
     """Set these entries and keep the rest, whole or not at all. It is read afresh: a matrix can take hours."""
     entries = dict(sorted((read(path, may_be_missing=True) | speeds).items()))
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with draft.open("xb") as file:
-            file.write(msgspec.json.format(msgspec.json.encode(_File(FORMAT, entries))) + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        write_whole(path.resolve(), msgspec.json.format(msgspec.json.encode(_File(FORMAT, entries))) + b"\n")
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise InputError(f"{path}: cannot write the baseline file: {error.strerror}") from None

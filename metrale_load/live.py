@@ -14,7 +14,7 @@ from scoring.records import Figures
 _RECENT = 1000  # rows
 
 
-class Load(Struct, frozen=True):
+class Vitals(Struct, frozen=True):
     """What a worker last said of itself."""
 
     in_flight: int = 0
@@ -32,7 +32,7 @@ class Live:
     gate_began: float = 0.0
     gate_done: int = 0
     gate_planned: int | None = None  # requests, where the gate knows
-    workers: dict[int, Load] = field(default_factory=dict)
+    workers: dict[int, Vitals] = field(default_factory=dict)
     tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))  # by gate
     recent: deque[Figures] = field(default_factory=lambda: deque(maxlen=_RECENT))
     answered_at: float = 0.0
@@ -49,7 +49,7 @@ class Live:
             self.answered_at = self.now()
 
     def in_flight(self) -> int:
-        return sum(load.in_flight for load in self.workers.values())
+        return sum(each.in_flight for each in self.workers.values())
 
     def silence(self) -> float:
         """For how long the leg under way has had no answer."""

@@ -12,7 +12,7 @@ from metrale_load.client.endpoint import Endpoint
 from metrale_load.errors import Halt
 from metrale_load.live import Live
 from metrale_load.plan import Plan
-from metrale_load.samples.chat import chat
+from metrale_load.samples.chat import budget_key, chat
 from metrale_load.samples.workload import Workload
 from metrale_load.servers.server import Server
 from metrale_load.store.packing import Packed, pack
@@ -214,6 +214,6 @@ class Run:
 
 
 def _with_larger_budget(request: Request, prompt_tokens: int | None, context: int | None) -> Request:
-    key = "max_tokens" if request.api == "chat" else "max_output_tokens"
+    key = budget_key(request)
     room = context - (prompt_tokens or context // 2) - 8 if context else _LARGER_BUDGET
     return replace(request, body=request.body | {key: max(request.body.get(key, 0), min(_LARGER_BUDGET, room))})

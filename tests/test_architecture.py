@@ -9,8 +9,8 @@ import pytest
 from tests.harness import ROOT
 
 # Each may import only what stands before it.
-LAYERS = """text errors codec tally live client addresses samples plan baseline servers store run gates recipes report
-    metrics repro swarm cli __main__"""
+LAYERS = """text errors files codec tally live client addresses samples plan baseline servers store run gates
+    recipes report metrics repro swarm cli __main__"""
 PURE_NAMES = {"os.path", "datetime.timedelta"}
 IMPURE = {"os", "sys", "io", "pathlib", "time", "datetime", "socket", "sqlite3", "subprocess", "requests", "gevent"}
 

@@ -4,6 +4,7 @@ import pytest
 
 from metrale_load import baseline
 from metrale_load.errors import InputError
+from metrale_load.files import SIZE_LIMIT
 
 
 @pytest.fixture
@@ -19,6 +20,11 @@ def test_an_update_keeps_other_entries_the_mode_and_a_link(path, tmp_path):
     assert baseline.read(path, may_be_missing=False) == {"a": 1.5, "b": 3.0}
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_file_saved_on_windows_is_read(path):
+    path.write_text('{"format": 1,\r\n"decode_tokens_per_s": {"a": 2}}', encoding="utf-8-sig")
+    assert baseline.read(path, may_be_missing=False) == {"a": 2}
 
 
 def test_a_missing_file_is_fine_only_where_it_will_be_written(path):
@@ -38,7 +44,7 @@ def test_a_missing_file_is_fine_only_where_it_will_be_written(path):
         (b'{"format": 1, "decode_tokens_per_s": {"a": 0}}', "not a baseline"),
         (b'{"format": 1, "decode_tokens_per_s": {"\xff": 1}}', "not a baseline"),
         (b'{"format": 1, "decode_tokens_per_s": {}, "note": ""}', "note"),
-        (b" " * (baseline.SIZE_LIMIT + 1), "at most"),
+        (b" " * (SIZE_LIMIT + 1), "at most"),
     ],
     ids=range(9),
 )

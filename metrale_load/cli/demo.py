@@ -13,7 +13,7 @@ def demo(out: Annotated[Path | None, Option(help="A folder for the two runs; def
     """No server needed: one healthy run, then one caught fault."""
     from metrale_load.cli.launch import launch
     from metrale_load.plan import build
-    from metrale_load.store.writer import new_folder
+    from metrale_load.store.folder import new_folder
 
     folder = out or new_folder()
     gate = {"samples": 24, "concurrency": [1, 8], "max_tokens": 32}

@@ -4,7 +4,6 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from metrale_load.cli.options import CaFile, KeyVariable, Model
-from metrale_load.errors import InputError
 
 
 def repro(
@@ -22,17 +21,12 @@ def repro(
 
     Exit codes: 1 it recurred, 0 it did not, 2 bad input, 3 cannot tell.
     """
-    from metrale_load.plan import Target
-    from metrale_load.plan.reader import seconds
+    from metrale_load import gates
+    from metrale_load.plan import build
     from metrale_load.repro import reproduce
     from scoring.verdict import EXIT_CODES
 
-    if ca_file and not ca_file.is_file():
-        raise InputError(f"--ca-file: there is no file {ca_file}")
-    try:
-        target = Target(url, model, api_key_env, ca_file=str(ca_file) if ca_file else None)
-        if not 0 < (patience := seconds(timeout)) <= 10**6:
-            raise ValueError(f"--timeout: {timeout} is out of range")
-    except ValueError as error:
-        raise InputError(str(error)) from None
-    raise Exit(EXIT_CODES[reproduce(run_dir, finding, target, patience, budget, out)])
+    # The options are checked as a plan's keys would be. Its gate is never run.
+    target = {"url": url, "model": model, "api_key_env": api_key_env, "ca_file": ca_file}
+    gates.prepare(plan := build(targets={"server": target}, gates={"parity": {}}, timeout=timeout))
+    raise Exit(EXIT_CODES[reproduce(run_dir, finding, plan.targets["server"], plan.timeout, budget, out)])

@@ -9,6 +9,7 @@ from metrale_load.gates.recheck import Recheck
 from metrale_load.plan import Plan
 from metrale_load.run import Run
 from metrale_load.samples.canary import CANARY_ROOM
+from metrale_load.samples.chat import budget_key
 from metrale_load.samples.dataset import load_dataset
 from metrale_load.samples.workload import PROMPT_TOKENS, Workload
 from metrale_load.servers.server import Server
@@ -85,6 +86,5 @@ def _dataset(config: Config) -> list[Request]:
     items, counts = [], [stage.requests or 0 for stage in config.stages]
     reached = max(counts) if all(counts) else None
     for each in load_dataset(config.dataset)[:reached] if config.dataset else ():
-        budget = {} if "max_completion_tokens" in each.body else {"max_tokens": config.max_tokens}
-        items.append(replace(each, body={"temperature": 0} | budget | each.body))
+        items.append(replace(each, body={"temperature": 0, budget_key(each): config.max_tokens} | each.body))
     return items

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from metrale_load.live import Live, Load
+from metrale_load.live import Live, Vitals
 from metrale_load.report.prometheus import PREFIX
 from metrale_load.tally import Histogram, Tally
 from scoring.gates import GATES
@@ -25,7 +25,7 @@ _HISTOGRAMS: dict[str, tuple[str, Callable[[Tally], Histogram]]] = {
     "itl_seconds": ("Gaps between output chunks.", lambda tally: tally.itl),
     "request_duration_seconds": ("Time to the last byte of an answered request.", lambda tally: tally.duration),
 }
-_WORKER_GAUGES: dict[str, tuple[str, Callable[[Load], float]]] = {
+_WORKER_GAUGES: dict[str, tuple[str, Callable[[Vitals], float]]] = {
     "worker_cpu_ratio": ("The share of one core that a worker uses.", lambda load: load.cpu),
     "worker_late_ratio": ("The share of the time that a worker's event loop runs behind.", lambda load: load.late),
     "worker_memory_bytes": ("A worker's resident memory.", lambda load: load.memory),

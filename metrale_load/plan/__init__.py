@@ -8,23 +8,15 @@ import yaml
 from msgspec.inspect import type_info
 
 from metrale_load.errors import InputError
+from metrale_load.files import read_small
 from metrale_load.plan.model import Plan, Target
 from metrale_load.plan.reader import Dumper, Loader, Reader
 
 __all__ = ["Plan", "Target", "build", "dump", "load", "parse"]
 
-PLAN_LIMIT = 2**20
-
 
 def load(path: Path) -> Plan:
-    try:
-        with path.open("rb") as file:
-            data = file.read(PLAN_LIMIT + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(data) > PLAN_LIMIT:
-        raise InputError(f"{path}: a plan may be {PLAN_LIMIT >> 20} MiB at most")
-    return parse(data, str(path), path.parent)
+    return parse(read_small(path, "a plan"), str(path), path.parent)
 
 
 def parse(text: str | bytes, source: str = "", folder: Path = Path()) -> Plan:

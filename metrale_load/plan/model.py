@@ -30,6 +30,11 @@ def root_url(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}{path}"
 
 
+def words(command: str) -> list[str]:
+    """As a shell splits it. YAML may have folded a continued line, leaving a backslash between spaces."""
+    return shlex.split(re.sub(r"\\\n|(?<=\s)\\\s+", "", command))
+
+
 class Target(Settings, frozen=True):
     url: str = ""
     model: str | None = None
@@ -54,7 +59,7 @@ class Target(Settings, frozen=True):
         if self.url and self.recorded:
             raise ValueError("a recorded target has no url")
         for command in (self.serve, self.stop):
-            if command is not None and not shlex.split(command):
+            if command is not None and not words(command):
                 raise ValueError("a command is empty")
         if self.stop and not self.serve:
             raise ValueError("stop needs serve")
@@ -62,11 +67,15 @@ class Target(Settings, frozen=True):
             raise ValueError("reset is a path, such as /reset_prefix_cache")
         if taken := sorted(_OURS & self.extra_body.keys()):
             raise ValueError(f"extra_body cannot set {taken[0]}")
+        if not isinstance(self.extra_body.get("chat_template_kwargs") or {}, dict):
+            raise ValueError("extra_body.chat_template_kwargs takes keys with values, not text")
         self._check_headers()
 
     def _check_headers(self) -> None:
         for name in (*self.headers, *self.headers_env):
-            if not _HEADER_NAME.fullmatch(name) or not HEADER_VALUE.fullmatch(self.headers.get(name, "")):
+            if not _HEADER_NAME.fullmatch(name):  # not echoed: its value may have run into it
+                raise ValueError("a header's name holds a character that no header can")
+            if not HEADER_VALUE.fullmatch(self.headers.get(name, "")):
                 raise ValueError(f"header {name!r} holds a character that no header can")
         for name in self.variables:
             if not _VARIABLE.fullmatch(name):  # not echoed: it may be the key itself

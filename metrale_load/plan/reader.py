@@ -1,6 +1,7 @@
 """Reads YAML nodes as the type that the plan wants there, so that `model: 3.5` is text and errors have a line."""
 
 import math
+import os
 import re
 from difflib import get_close_matches
 from pathlib import Path
@@ -82,7 +83,9 @@ class Reader:
         value = self.read(node, kind, key)
         if meaning == "target" and value not in self._targets:
             self._refuse(node, key, f"no target is named {value!r}; {nearest(value, self._targets)}")
-        return str((self._folder / Path(value).expanduser()).absolute()) if meaning == "path" else value
+        if meaning == "path":
+            return str((self._folder / os.path.expanduser(value)).absolute())  # noqa: PTH111 (never raises)
+        return value
 
     def _one_of(self, node: yaml.Node, kind: types.UnionType, key: str) -> Any:
         if _is_null(node) and kind.includes_none:
@@ -148,8 +151,10 @@ class Reader:
         if isinstance(node, yaml.SequenceNode):
             return self.read(node, types.ListType(types.AnyType()), key)
         kind = node.tag.removeprefix("tag:yaml.org,2002:")
-        if kind in ("str", "timestamp"):
+        if kind in ("str", "timestamp") or ":" in node.value:  # YAML 1.1 reads 12:30 as 750
             return node.value
+        if kind in ("bool", "int") and re.fullmatch(r"yes|no|on|off|[-+]?0\d+", node.value, re.IGNORECASE):
+            self._refuse(node, key, f"{node.value} could be text or a value; quote it, or write it as JSON would")
         if kind not in ("null", "bool", "int", "float"):
             self._refuse(node, key, "JSON cannot hold this kind of value")
         try:
@@ -170,6 +175,8 @@ class Reader:
                 for parent in _items(value):
                     self.read(name, types.StrType(), key)  # counts towards the limit
                     merged = self._pairs(parent, key) | merged
+            elif value.value == "" and _is_null(value) and ":" in str(name.value) and not getattr(name, "style", None):
+                self._refuse(name, key, "a colon needs a space after it")  # not echoed: it may hold a key
             elif (text := self.read(name, types.StrType(), key)) in own:
                 self._refuse(name, key, f"the key {text!r} is repeated")
             else:

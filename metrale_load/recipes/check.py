@@ -15,8 +15,9 @@ def check_plan(
     **keys: Any,
 ) -> Plan:
     """`target` and `keys` are plan keys, None where they were not given."""
+    usual = max(448, 2 * (concurrency or 0))
     gates = {
-        "isolation": {"concurrency": concurrency, "requests": requests or max(448, 2 * (concurrency or 0))},
+        "isolation": {"concurrency": concurrency, "requests": usual if requests is None else requests},
         "parity": {},
         "replay": {"rounds": _REPLAY_ROUNDS},
         "media": {},

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from metrale_load.files import write_whole
 from metrale_load.report import junit, markdown, page, prometheus, terminal, verdict_json
 from metrale_load.store.reader import StoredRun, open_run
 from scoring.verdict import Outcome
@@ -28,11 +29,8 @@ def conclude(folder: Path) -> Outcome:
 
 
 def _write(path: Path, text: str) -> None:
-    """Whole or not at all. A folder that cannot be written to still gets its verdict printed."""
-    draft = path.with_name(f".{path.name}.new")
+    """A folder that cannot be written to still gets its verdict printed."""
     try:
-        draft.unlink(missing_ok=True)  # a run from elsewhere may have a link in its place
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
-        draft.replace(path)
+        write_whole(path, text.encode(errors="backslashreplace"))
     except OSError as error:
         print(f"Cannot write {path}: {error.strerror}", file=sys.stderr)

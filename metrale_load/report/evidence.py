@@ -21,6 +21,10 @@ class Case:
     gate: str
     finding: Finding
 
+    @property
+    def title(self) -> str:
+        return f"Finding {self.number}: {self.finding.sample} ({self.gate}, {self.finding.code})"
+
     def exchanges(self, run: StoredRun) -> list[Exchange]:
         """The faulty one first. Empty for a finding that is about no single request."""
         found = [run.exchange(place) for place in self.finding.evidence]

@@ -1,5 +1,6 @@
 """metrics.prom: the verdict as gauges."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -42,9 +43,7 @@ class VerdictCollector:
 
 def _in_base_units(name: str) -> str:
     """Prometheus spells its units out."""
-    if name.endswith("_per_s"):
-        return f"{name}econd"
-    return f"{name}econds" if name.endswith("_s") else name
+    return re.sub(r"_s$", "_second" if name.endswith("_per_s") else "_seconds", name)
 
 
 def render(_run: StoredRun, outcome: Outcome) -> str:

@@ -93,7 +93,7 @@ def _stored(run: StoredRun, name: str | None) -> Iterator[tuple[Heading, Exchang
 
 def _case(run: StoredRun, case: Case, most: int) -> Iterator[RenderableType]:
     finding = case.finding
-    yield from (Text(), line(f"Finding {case.number}: {finding.sample} ({case.gate}, {finding.code})", "bold"))
+    yield from (Text(), line(case.title, "bold"))
     yield line(f"  {finding.detail}")
     if not (exchanges := case.exchanges(run)):
         return

@@ -34,8 +34,7 @@ def reproduce(folder: Path, which: str | None, target: Target, timeout: float, b
         path = out or run.folder / f"repro-{case.number}.sh"
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(f"Cannot write {path}. Name a file in an existing folder with --out.")
-    title = f"Finding {case.number}: {case.finding.sample} ({case.gate}, {case.finding.code})"
-    _say(title, f"  {case.finding.detail}")
+    _say(case.title, f"  {case.finding.detail}")
     try:
         sender = Sender(_server(target, timeout, scene), scene.subject, budget)
     except Unavailable as error:
@@ -58,7 +57,7 @@ def reproduce(folder: Path, which: str | None, target: Target, timeout: float, b
         found.cautions.append("Shrinking was cut short, so fewer requests may do. Raise --budget.")
     status = Status.UNPROVEN if found.noisy and found.sign is Sign.CHANGE else Status.FAIL
     _tell_found(found, scene, status)
-    _write(path, script.render(title, scene, sender, search.examiner, found), in_run=out is None)
+    _write(path, script.render(case.title, scene, sender, search.examiner, found), in_run=out is None)
     return status
 
 

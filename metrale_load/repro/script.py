@@ -32,6 +32,7 @@ def render(title: str, scene: Scene, sender: Sender, examiner: Examiner, found: 
         subject=sender.subject,
         delays=arrangement.delays(sender.subject),
         rounds=max(3, tries_to_see(found.rate, 40)),
+        by_failure=found.sign is Sign.FAILURE,
         telltales=telltales(scene, examiner, found),
     )
 

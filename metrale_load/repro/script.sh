@@ -67,8 +67,11 @@ attempt() {
 faulty() {
 {% if telltales %}
     case $1 in
+{% if not by_failure %}
+        failed*) false ;;
+{% endif %}
 {% for telltale in telltales %}
-        *{{ telltale|quoted }}*) true ;;
+        {{ "" if by_failure else "*" }}{{ telltale|quoted }}*) true ;;
 {% endfor %}
         *) false ;;
     esac

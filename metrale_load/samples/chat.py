@@ -26,6 +26,12 @@ def tool(name: str, description: str, /, **parameters: str) -> dict[str, Any]:
     return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
 
 
+def budget_key(request: Request) -> str:
+    if request.api == "responses":
+        return "max_output_tokens"
+    return "max_completion_tokens" if "max_completion_tokens" in request.body else "max_tokens"
+
+
 def chat(
     id: str,
     messages: str | list[Message],

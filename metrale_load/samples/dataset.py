@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 from metrale_load.errors import InputError
@@ -16,7 +17,7 @@ from scoring.records import Request
 FILE_LIMIT = 2**30  # bytes
 ITEM_LIMIT = 2**26  # characters
 
-_SPACE = re.compile(r"[ \t\n]*")
+_VISIBLE = re.compile(r"[^ \t\n]")
 
 
 class _Refusal(Exception):
@@ -48,19 +49,16 @@ def load_dataset(path: str) -> list[Request]:
 
 def _read(path: Path) -> str:
     """With every kind of line ending as a line feed."""
-    too_large = InputError(f"{path}: a dataset may be {FILE_LIMIT >> 20} MiB at most; keep only the samples you need")
     try:
-        if path.stat().st_size > FILE_LIMIT:
-            raise too_large
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(FILE_LIMIT + 1)  # a pipe has no size
+        if not S_ISREG((status := path.stat()).st_mode):
+            raise InputError(f"{path}: a dataset must be a file, not a folder or a pipe")
+        if status.st_size > FILE_LIMIT:
+            raise InputError(f"{path}: a dataset may be {FILE_LIMIT >> 20} MiB at most; keep only the samples you need")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise InputError(f"{path}: {error.strerror}. It was named as a dataset.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    if len(text) > FILE_LIMIT:
-        raise too_large
-    return text
 
 
 def _prompts(text: str) -> Iterator[tuple[int, int, object]]:
@@ -103,8 +101,8 @@ def _json_items(text: str) -> Iterator[tuple[int, int, object]]:
 
 
 def _skip(text: str, at: int) -> int:
-    space = _SPACE.match(text, at)
-    return space.end() if space else at
+    visible = _VISIBLE.search(text, at)
+    return visible.start() if visible else len(text)
 
 
 def _check_size(line: int, size: int) -> None:

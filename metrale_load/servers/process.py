@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import socket
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from metrale_load.errors import Halt
-from metrale_load.plan import Target
+from metrale_load.plan.model import Target, words
 
 
 class Served:
@@ -33,7 +32,7 @@ class Served:
             )
         assert self._keeper.stdin
         self._tie = self._keeper.stdin
-        job = {"serve": shlex.split(target.serve or ""), "stop": shlex.split(target.stop or ""), "secrets": secrets}
+        job = {"serve": words(target.serve or ""), "stop": words(target.stop or ""), "secrets": secrets}
         self._tie.write(json.dumps(job).encode() + b"\n")
         self._tie.flush()
 

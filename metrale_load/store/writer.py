@@ -1,9 +1,6 @@
 """Records a run. Calls only queue their rows; `commit` writes them, and may be called from another thread."""
 
-import itertools
-import os
 import sqlite3
-import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,6 +9,7 @@ from pathlib import Path
 from metrale_load import codec
 from metrale_load.errors import InputError
 from metrale_load.store import schema
+from metrale_load.store.folder import refuse_earlier_run
 from metrale_load.store.packing import Packed, digest
 from scoring.history import Effort, Ending, Heading, Note
 from scoring.records import Figures, Result
@@ -21,26 +19,6 @@ _RESERVE = 8 * 2**20
 
 def _json(value: object) -> str:
     return codec.encode(value).decode()
-
-
-def new_folder() -> Path:
-    """`runs/<time>`, made here so that two runs in one second each get their own."""
-    stamp = time.strftime("%Y%m%d-%H%M%S")
-    for attempt in itertools.count(1):
-        folder = Path("runs", stamp if attempt == 1 else f"{stamp}-{attempt}")
-        try:
-            folder.mkdir(parents=True)
-            break
-        except FileExistsError:
-            continue
-        except OSError as error:
-            raise InputError(f"Cannot make {folder}: {error.strerror}. Choose a folder with --out.") from None
-    return folder
-
-
-def refuse_earlier_run(folder: Path) -> None:
-    if any(os.path.exists(folder / name) for name in (schema.FILE, "verdict.json")):  # noqa: PTH110 (never raises)
-        raise InputError(f"{folder} holds an earlier run, which is never overwritten. Choose another --out.")
 
 
 class Writer:

@@ -1,7 +1,6 @@
 """The master's greenlet: drives the gates, then scores the folder, however the run ends."""
 
 import logging
-import os
 import secrets
 import sqlite3
 from collections.abc import Callable
@@ -16,7 +15,6 @@ from gevent.threadpool import ThreadPool
 from locust.runners import Runner
 
 from metrale_load import __version__, gates, report
-from metrale_load.client.endpoint import redact
 from metrale_load.errors import Halt
 from metrale_load.live import Live
 from metrale_load.plan import Plan
@@ -121,10 +119,9 @@ class Conductor:
 
 
 def _without_secrets(plan: Plan) -> dict[str, Any]:
+    """Commands go too: nothing reads them again, and they often set a token."""
     stored: dict[str, Any] = msgspec.to_builtins(plan)
-    hidden = [os.environ.get(name, "") for name in plan.variables]
-    hidden += [value for target in plan.targets.values() for value in target.headers.values()]
     for target in stored["targets"].values():
         target["headers"] = dict.fromkeys(target["headers"], "[redacted]")
-        target |= {key: redact(target[key], hidden) for key in ("serve", "stop") if target[key]}
+        target |= {key: "[redacted]" for key in ("serve", "stop") if target[key]}
     return stored

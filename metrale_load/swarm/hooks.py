@@ -4,8 +4,8 @@ import gc
 import os
 import resource
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from argparse import Namespace
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,14 +24,27 @@ from metrale_load.swarm.worker import Worker
 __all__ = ["Asker", "hosted", "install", "planned"]
 
 Recipe = Callable[[Namespace], Plan]
+Option = dict[str, Any]
+"""What argparse's `add_argument` takes."""
+
+_OPTIONS: dict[str, Option] = {
+    "--plan": {"help": "The plan to run (plan.py)"},
+    "--out": {"help": "The run folder; default runs/<time>"},
+    "--metrics": {"help": "Serve live Prometheus metrics on [HOST:]PORT"},
+    "--push": {"help": "Send the final metrics to this Pushgateway"},
+    "--model": {"help": "The model at -H; default: the only one that it lists"},
+    "--api-key-env": {"help": "The variable that holds the key for -H"},
+    "--allow-env": {"help": "A key variable that a worker may read", "action": "append", "default": []},
+}
 
 
-def install(recipe: Recipe) -> None:
+def install(recipe: Recipe, own: Mapping[str, Option] = {}) -> None:
+    """`own` are the locustfile's own options."""
     channel.secure()
     gevent.spawn(_end_when_orphaned, os.getpid())
     runners.HEARTBEAT_LIVENESS = round(messages.WORKER_LOST * messages.BEAT)
     runners.CONNECT_RETRY_COUNT = 720  # five seconds each: a worker waits an hour for its master
-    events.init_command_line_parser.add_listener(_add_options)
+    events.init_command_line_parser.add_listener(lambda parser: _add_options(parser, {**_OPTIONS, **own}))
     events.init.add_listener(lambda environment, **_: _init(environment, recipe))
 
 
@@ -49,25 +62,10 @@ def hosted(options: Namespace) -> dict[str, Any]:
     return {"url": options.host, "model": options.model, "api_key_env": options.api_key_env}
 
 
-def _add_options(parser: ArgumentParser) -> None:
+def _add_options(parser: Any, options: Mapping[str, Option]) -> None:
     parser.set_defaults(master_bind_host="127.0.0.1", web_host="127.0.0.1")
-    add: Any = parser.add_argument
-    for name, text in {
-        "--plan": "The plan to run (plan.py)",
-        "--out": "The run folder; default runs/<time>",
-        "--metrics": "Serve live Prometheus metrics on [HOST:]PORT",
-        "--push": "Send the final metrics to this Pushgateway",
-        "--model": "The model at -H; default: the only one that it lists",
-        "--api-key-env": "The variable that holds the key for -H",
-    }.items():
-        add(name, help=text, include_in_web_ui=False)
-    add(
-        "--allow-env",
-        action="append",
-        default=[],
-        help="A key variable that a worker may read",
-        include_in_web_ui=False,
-    )
+    for name, option in options.items():
+        parser.add_argument(name, **option, include_in_web_ui=False)
 
 
 def _init(environment: Environment, recipe: Recipe) -> None:

@@ -18,7 +18,7 @@ from metrale_load import gates, metrics
 from metrale_load.errors import Halt
 from metrale_load.live import Live
 from metrale_load.plan import Plan, parse
-from metrale_load.store.writer import new_folder
+from metrale_load.store.folder import new_folder
 from metrale_load.swarm.conductor import Conductor
 
 WORKER_PATIENCE = 300  # seconds, unless --expect-workers-max-wait says otherwise

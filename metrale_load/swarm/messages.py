@@ -6,7 +6,7 @@ Each message travels as [version, JSON bytes]: any release can read the version,
 from msgspec import Struct
 
 from metrale_load.client.endpoint import Endpoint
-from metrale_load.live import Load
+from metrale_load.live import Vitals
 from metrale_load.run import Kept
 from metrale_load.samples.workload import Workload
 from scoring.history import Effort, Heading
@@ -64,7 +64,7 @@ class Stop(Struct, tag=True):
 class Pulse(Struct, tag=True):
     """A worker is alive. The first one is its hello."""
 
-    load: Load
+    vitals: Vitals
 
 
 class Report(Struct, tag=True):

@@ -85,8 +85,8 @@ class Roster:
         match _decode(data):
             case Report() as report:
                 self.reports.put((member, report))
-            case Pulse(load):
-                self._live.workers[member.number] = load
+            case Pulse(vitals):
+                self._live.workers[member.number] = vitals
                 self._joined.set()
             case Trouble(reason):
                 self._halt(Halt("worker-failed", f"The run stopped because of {member}: {reason}."))

@@ -16,7 +16,7 @@ from locust.runners import Runner, WorkerRunner
 from metrale_load import __version__, codec
 from metrale_load.client.session import Session
 from metrale_load.errors import InputError
-from metrale_load.live import Load
+from metrale_load.live import Vitals
 from metrale_load.swarm import messages
 from metrale_load.swarm.messages import Deal, Down, Goodbye, Order, Pulse, Stop, Tick, Trouble, Up
 from metrale_load.swarm.shift import Shift
@@ -112,7 +112,7 @@ class Worker:
             now = monotonic(), process_time(), self._late
             elapsed, cpu, late = (new - old for new, old in zip(now, before, strict=True))
             in_flight = len(self._shift.in_flight) if self._shift else 0
-            self._tell(Pulse(Load(in_flight, cpu / elapsed, min(late / elapsed, 1), process.memory_info().rss)))
+            self._tell(Pulse(Vitals(in_flight, cpu / elapsed, min(late / elapsed, 1), process.memory_info().rss)))
             before = now
             gevent.sleep(messages.BEAT)
             self._silent += isinstance(self._runner, WorkerRunner)

@@ -21,6 +21,12 @@ KEY = "sk-0f9e8d7c6b5a4f3e"
         (["compare", "URL", "URL", "--ca-file", "absent.pem", "--workers", 2], "absent.pem"),
         (["compare", "URL", "URL", "--concurrency", "many"], "expected a whole number"),
         (["compare", "URL", "URL", "--expect-workers", 1, "--listen", "0.0.0.0:5557"], "Set METRALE_LOAD_TOKEN"),
+        (["check", "URL", "--api-key-env", "hf_hush0123"], "Give a name, not its value"),
+        (["check", "URL", "--requests", 0], "must be at least 1"),
+        (["compare", "URL", "--dataset", "/dev/stdin"], "must be a file"),
+        (["compare", "URL", "--dataset", "~nobody-here/x.jsonl"], "x.jsonl: No such file"),
+        (["worker", "--master", "http://127.0.0.1:5557"], "is not an address"),
+        (["repro", ".", "--url", "URL", "--timeout", "5mins"], "timeout: expected a duration"),
         (["score", "."], "is not a run folder"),
     ],
 )
@@ -29,7 +35,14 @@ def test_bad_input_exits_2_with_one_line_and_sends_nothing(cli, arguments, messa
     done = cli(*(f"127.0.0.1:{free_port()}" if each == "URL" else each for each in arguments))
     assert (done.code, len(done.output.splitlines())) == (2, 1), done.output
     assert message in done.output
+    assert "hush" not in done.output
     assert not done.folder.exists()
+
+
+def test_a_runs_folder_that_links_to_nothing_is_refused(cli):
+    (cli.cwd / "runs").symlink_to("unmounted/runs")
+    done = cli.spawn([*COMMAND, "check", f"127.0.0.1:{free_port()}"]).wait()
+    assert (done.code, "Choose one with --out" in done.output) == (2, True)
 
 
 def test_plain_locust_exits_2_on_a_bad_plan(cli):
@@ -65,7 +78,7 @@ def test_no_secret_reaches_the_run_folder_or_the_terminal(cli, right):
         "api_key_env": "MY_KEY",
         "headers": {"X-Team": "team-hush"},
     }
-    idle = {"skip": "not today", "serve": f"server --api-key {KEY}", "ca_file": "absent.pem"}
+    idle = {"skip": "not today", "serve": f"env HF_TOKEN=hf-hush server --api-key {KEY}", "ca_file": "absent.pem"}
     done = cli(
         "run", cli.plan({"sync": target, "async": target, "idle": idle}, GATE), "--workers", 1, env={"MY_KEY": KEY}
     )
@@ -74,7 +87,7 @@ def test_no_secret_reaches_the_run_folder_or_the_terminal(cli, right):
     everything = done.output.encode() + b"".join(each.read_bytes() for each in done.folder.rglob("*") if each.is_file())
     assert b"key [redacted]" in everything
     assert KEY.encode() not in everything
-    assert b"team-hush" not in everything
+    assert b"-hush" not in everything
 
 
 def test_an_earlier_run_is_never_overwritten(cli, healthy):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from prometheus_client import generate_latest
 
-from metrale_load.live import Live, Load
+from metrale_load.live import Live, Vitals
 from metrale_load.metrics.series import LiveCollector
 from scoring.history import Heading, Pace
 from scoring.records import Cause, Figures, Mark
@@ -83,7 +83,7 @@ def test_each_bucket_holds_the_values_up_to_and_including_its_bound(ttfts):
 
 
 def test_the_gauges_follow_the_workers_and_the_leg():
-    series = scrape(Live(heading=LEG, workers={0: Load(3, 0.5, 0.01, 100), 4: Load(2, 0.9, 0.2, 200)}))
+    series = scrape(Live(heading=LEG, workers={0: Vitals(3, 0.5, 0.01, 100), 4: Vitals(2, 0.9, 0.2, 200)}))
     assert [series.total(name) for name in ("workers", "in_flight", "planned_in_flight")] == [2, 5, 8]
     assert (series.total("worker_cpu_ratio", worker="4"), series.total("worker_late_ratio", worker="4")) == (0.9, 0.2)
 

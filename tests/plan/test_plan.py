@@ -5,7 +5,9 @@ import pytest
 import yaml
 
 from metrale_load.errors import InputError
-from metrale_load.plan import PLAN_LIMIT, dump, load, parse
+from metrale_load.files import SIZE_LIMIT
+from metrale_load.plan import dump, load, parse
+from metrale_load.plan.model import words
 from tests.harness import ROOT
 
 CLEAN = """\
@@ -91,6 +93,12 @@ def test_a_plan_as_people_save_it_is_the_clean_plan(tmp_path, data):
         ('model: "3.5"', "api_key_env: sk-abc", "take a variable's name"),
         ('model: "3.5"', "extra_body: {stream: false}", "extra_body cannot set stream"),
         ('model: "3.5"', "extra_body: {a: !!python/name:os.system x}", "JSON cannot hold"),
+        ('model: "3.5"', "extra_body: {choice: [yes, no]}", "yes could be text or a value"),
+        ('model: "3.5"', "extra_body: {seed: 010}", "010 could be text or a value"),
+        ('model: "3.5"', "extra_body: {cache_prompt:false}", "a colon needs a space after it"),
+        ('model: "3.5"', "headers: {Authorization:Bearer secret}", "a colon needs a space after it"),
+        ('model: "3.5"', "headers: {Bearer secret: x}", "a header's name holds"),
+        ('model: "3.5"', "extra_body: {chat_template_kwargs: '{}'}", "takes keys with values"),
         ('model: "3.5"', "extra_body: &a {b: *a}", "nested too deeply"),
         ("timeout: 5400", "require: [video]", "'video' is none of what this plan checks: equivalence"),
         (CLEAN, "", "the plan is empty"),
@@ -102,18 +110,19 @@ def test_a_bad_plan_is_refused_with_its_line_and_cause(tmp_path, old, new, messa
     with pytest.raises(InputError, match=r"plan\.yaml") as refusal:
         saved(tmp_path, CLEAN.replace(old, new, 1))
     assert message in str(refusal.value)
+    assert "secret" not in str(refusal.value)
 
 
 def test_a_plan_past_its_limits_is_refused(tmp_path):
     with pytest.raises(InputError, match="1 MiB at most"):
-        saved(tmp_path, CLEAN + "#" * PLAN_LIMIT)
+        saved(tmp_path, CLEAN + "#" * SIZE_LIMIT)
     levels = ", ".join(f"k{n}: &k{n} [{', '.join([f'*k{n - 1}'] * 9)}]" for n in range(1, 12))
     with pytest.raises(InputError, match="expands to more than"):
         saved(tmp_path, CLEAN.replace('model: "3.5"', f"extra_body: {{k0: &k0 x, {levels}}}", 1))
 
 
 def test_extra_body_keeps_its_json_types_and_names_stay_text():
-    extra = "extra_body: {a: false, b: 1e-5, c: '1e5', d: null, e: [1], f: 2027-13-45}"
+    extra = "extra_body: {a: false, b: 1e-5, c: '1e5', d: null, e: [1], f: 2027-13-45, g: [12:30, 'no']}"
     plan = parse(CLEAN.replace('model: "3.5"', extra, 1) + "    lanes: {off: {sync: sync, async: async}}")
     assert plan.targets["sync"].extra_body == {
         "a": False,
@@ -122,9 +131,17 @@ def test_extra_body_keeps_its_json_types_and_names_stay_text():
         "d": None,
         "e": [1],
         "f": "2027-13-45",
+        "g": ["12:30", "no"],
     }
     assert list(plan.gates["equivalence"].lanes) == ["off"]
     assert parse(dump(plan)) == plan
+
+
+@pytest.mark.parametrize("style", ["|", ">", ""])
+def test_a_command_pasted_with_continued_lines_keeps_its_arguments(style):
+    serve = f"serve: {style}\n      server my\\ model \\\n      --port 8000 \\\n        --name 'a b'"
+    command = parse(CLEAN.replace('model: "3.5"', serve, 1)).targets["sync"].serve
+    assert words(command) == ["server", "my model", "--port", "8000", "--name", "a b"]
 
 
 def test_a_path_is_relative_to_the_plan(tmp_path):

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from metrale_load.live import Live, Load
+from metrale_load.live import Live, Vitals
 from metrale_load.report.progress import Progress
 from scoring.history import Heading, Pace
 from scoring.records import Cause, Figures, Mark
@@ -18,7 +18,7 @@ def watch(monkeypatch, capsys):
         monkeypatch.setenv("TTY_COMPATIBLE", str(int(terminal)))
         monkeypatch.setenv("TERM", "xterm")
         monkeypatch.setenv("COLUMNS", "100")
-        live = Live(activity=activity, heading=LEG, workers={0: Load(7, 0.25)})
+        live = Live(activity=activity, heading=LEG, workers={0: Vitals(7, 0.25)})
         live.now = lambda: 0
         with Progress(live) as progress:
             progress.update()

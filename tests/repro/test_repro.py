@@ -231,6 +231,13 @@ def test_hostile_text_stays_text_in_the_output_and_the_script(repro, puppet, tmp
         assert "##[" not in text
 
 
+def test_the_script_does_not_take_a_dead_server_for_an_empty_reply(repro, puppet, tmp_path):
+    server = puppet(lambda *_: "")
+    assert repro(server.url, in_turn(["a"], ""), "fine")[0] is Status.FAIL
+    urls = server.url, f"http://127.0.0.1:{free_port()}"
+    assert [run_script(tmp_path / "repro-1.sh", url)[0] for url in urls] == [1, 3]
+
+
 def test_nothing_of_the_stored_plan_is_run_or_sent_to(repro, puppet, tmp_path, monkeypatch):
     stored, asked = puppet(lambda *_: "fine"), puppet(lambda *_: "fine")
     monkeypatch.setenv("KEY", "sk-secret")

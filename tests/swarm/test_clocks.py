@@ -6,11 +6,11 @@ from tests.harness import free_port
 SKEWED = """
 import time
 from metrale_load.swarm import shift, worker
-from metrale_load.client import reader, session
+from metrale_load.client import connection
 from metrale_load.swarm.locustfile import Asker
 wall = time.time
 time.time = lambda: wall() - 86400
-for module in (shift, worker, reader, session):
+for module in (shift, worker, connection):
     module.monotonic = lambda: time.monotonic() + 500_000
 """
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from metrale_load.errors import InputError
 from metrale_load.gates.equivalence.recording import Recording
 from metrale_load.samples.builtin import builtin_samples
+from metrale_load.samples.chat import budget_key
 from metrale_load.samples.dataset import load_dataset
 from scoring.gates.equivalence import Config, Planned
 from scoring.gates.equivalence.drift import TOP_LOGPROBS
@@ -48,7 +49,7 @@ def samples_of(
         return recording.samples[:count]
     if config.dataset:
         samples = [
-            replace(each, body=_budget(each, config.max_tokens) | each.body | {"temperature": 0})
+            replace(each, body={budget_key(each): config.max_tokens} | each.body | {"temperature": 0})
             for each in load_dataset(config.dataset)[:count]
         ]
     else:
@@ -57,11 +58,7 @@ def samples_of(
 
 
 def one_token(sample: Request) -> Request:
-    return replace(sample, body=sample.body | _budget(sample, 1), expect=None)
-
-
-def _budget(sample: Request, tokens: int) -> dict[str, int]:
-    return {"max_completion_tokens" if "max_completion_tokens" in sample.body else "max_tokens": tokens}
+    return replace(sample, body=sample.body | {budget_key(sample): 1}, expect=None)
 
 
 def _with_logprobs(sample: Request) -> Request:
