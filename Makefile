@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
+# Tests and benchmarks start the product hundreds of times, and would compile it each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench media-real
 
 demo: $(READY)
 	$(BIN)/metrale-load demo
 
 test: $(READY)
-	$(BIN)/pytest -n 4 --dist worksteal $(TESTS)
+	$(BIN)/pytest -n 6 --dist load --maxschedchunk 1 $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

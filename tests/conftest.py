@@ -12,6 +12,17 @@ from tests.harness import COMMAND, LOCUST, ROOT, Sim, Started
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+MOSTLY_WAITING = ("tests/swarm/test_fleet.py", "tests/test_docs.py", "tests/repro/")
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests are spread over the first half, where others fill their waits and none is left to run alone."""
+    long = [each for each in items if each.nodeid.startswith(MOSTLY_WAITING) or each.get_closest_marker("real")]
+    long = [each for each in long if "cli" in each.fixturenames]
+    commands = [each for each in items if "cli" in each.fixturenames and each not in long]
+    paired = [each for pair in itertools.zip_longest(long, commands) for each in pair if each]
+    items[:] = paired + [each for each in items if "cli" not in each.fixturenames]
+
 
 @pytest.fixture
 def sim():
