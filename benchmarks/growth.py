@@ -32,18 +32,19 @@ GATES: dict[str, Callable[[int], dict]] = {
 Row = tuple[str, Callable[[int], Cost]]
 
 
-def canned(stack: ExitStack, events: list[dict], tls: ssl.SSLContext | None = None) -> str:
-    """A server that streams these choices, a chunk each, to every request."""
+def canned(stack: ExitStack, events: list[dict], tls: ssl.SSLContext | None = None, together: int = 1) -> str:
+    """A server that streams these choices, `together` in each chunk, to every request."""
     lines = [b"data: %s\n\n" % json.dumps({"id": "c", "choices": [each]}).encode() for each in events]
     lines.append(
         b'data: {"choices": [{"finish_reason": "stop"}], "usage": {"completion_tokens": %d}}\n\n' % len(events)
     )
+    lines = [b"".join(lines[at : at + together]) for at in range(0, len(lines), together)]
     stream = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
     stream += b"".join(b"%x\r\n%s\r\n" % (len(each), each) for each in [*lines, b""])
     absent = b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
 
     def respond(link, request: bytes) -> bool:
-        server.requests.clear()  # a child's peak memory starts from its parent's
+        server.requests.clear()
         link.sendall(stream if request[:4] == b"POST" else absent)
         return True
 
@@ -105,6 +106,7 @@ def shape_rows(stack: ExitStack) -> Iterator[Row]:
     yield "8 requests", stage(plain, 8)
     yield "300 replies of 256 tokens", stage(plain, 300)
     yield "the same over TLS", stage(canned(stack, words(256), tls), 300, {"ca_file": ca_file})
+    yield "the same with 20 events in a chunk", stage(canned(stack, words(256), together=20), 300)
     yield "the same with 100 KB prompts", stage(plain, 300, prompt_tokens=22_000)
     yield "the same with logprobs", stage(canned(stack, logprobs), 300)
     yield "the same as tool calls", stage(canned(stack, calls), 300)

@@ -6,7 +6,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -78,14 +77,11 @@ class Cost:
 
 def measure(command: list, core: int | None = CLIENT_CORE) -> Cost:
     """Run it in a folder of its own, where `log` takes its output."""
-    folder, began = scratch(), time.monotonic()
+    folder, bounded = scratch(), ["timeout", "900", *map(str, command)]
     with (folder / "log").open("wb") as log:
-        bounded = ["timeout", "900", *map(str, command)]
-        process = subprocess.Popen(
-            bounded if core is None else pinned(core, bounded), cwd=folder, stdout=log, stderr=log
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - began, usage.ru_maxrss / 1024, folder)
+        meter = [sys.executable, "-S", Path(__file__).with_name("meter.py"), folder / "cost"]
+        subprocess.run(meter + (bounded if core is None else pinned(core, bounded)), cwd=folder, stdout=log, stderr=log)
+    return Cost(*map(float, (folder / "cost").read_text().split()), folder)
 
 
 def plan_file(target: dict, gates: dict) -> Path:

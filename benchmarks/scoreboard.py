@@ -32,7 +32,7 @@ class Case:
 EXACT = {"command": "compare REFERENCE URL", "server": ""}
 TOLERANT = {"command": "compare REFERENCE URL --tolerant"}
 _BY_CHECK = """leak-text leak-reasoning leak-tool-call stale-answer evicted-state crowded
-    prefix-length long-loop neighbours-settings neighbours-budget flood-after flood-later:1 prompt-cut
+    prefix-length long-loop neighbours-settings neighbours-budget flood-after prompt-cut
     flaky load-dependent stop-leak lost-arguments stream-finish stream-count broken-json
     cache-early-stop cache-runaway cache-wrong-fact cache-tool-argument
     swapped-images swapped-clips cache-ignores-image lost-after-long-text lost-in-history clip-lost-in-history
@@ -42,6 +42,7 @@ FAULTS = [
     *map(Case, _BY_CHECK.split()),
     *(Case(fault, **EXACT) for fault in ("changed-reply", "token-count", "tool-argument", "empty", "constant")),
     Case("hang-up-bystander", server="--noise --ttft 0.03 --tpot 0.004"),  # a reply must last, to be hung up on
+    Case("flood-later:1.2", server="--noise --ttft 0.05"),  # a pace at which that falls within the first gate
     Case("nth-reply:20", **EXACT),
     Case("bad-company", "compare URL --dataset benchmarks/bad-company.jsonl", ""),
     Case("wrong-weights", **TOLERANT),

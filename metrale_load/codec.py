@@ -1,6 +1,7 @@
 """JSON for servers, workers and the store.
 
 Models do emit lone surrogates, and servers `-Infinity`. msgspec takes neither, so those documents go through `json`.
+A number that is not finite is read as unknown.
 """
 
 import json
@@ -30,7 +31,7 @@ def decoder(kind: Any) -> Callable[[bytes], Any]:
             except msgspec.ValidationError:
                 raise
             except ValueError:
-                return msgspec.convert(json.loads(data), kind, str_keys=True)
+                return msgspec.convert(json.loads(data, parse_constant=lambda _: None), kind, str_keys=True)
         except RecursionError:
             raise ValueError("JSON is nested too deeply") from None
 

@@ -1,12 +1,13 @@
 """Builds an Answer from the pieces that a server sends."""
 
-import math
+from operator import attrgetter
 
 from metrale_load import codec
 from metrale_load.client import wire
 from scoring.records import Answer, Cause, Choice, Failure, Result, Token, ToolCall
 
 _ABORTED = {"abort", "server_interrupted", "error"}
+_pair = attrgetter("token", "logprob")
 
 
 class Draft:
@@ -52,10 +53,6 @@ def _join(pieces: list[str]) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-def _finite(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None
-
-
 class Assembly:
     __slots__ = ("drafts", "failure", "usage")
 
@@ -91,8 +88,7 @@ class Assembly:
                     self.fail(Cause.SERVER_ERROR, f"finish reason {draft.finish}")
             if part.logprobs:
                 for entry in part.logprobs.content or ():
-                    top = [(each.token, _finite(each.logprob)) for each in entry.top_logprobs or ()]
-                    draft.tokens.append(Token(entry.token, _finite(entry.logprob), top))
+                    draft.tokens.append(Token(entry.token, entry.logprob, [*map(_pair, entry.top_logprobs or ())]))
         return output
 
     def result(self, unfinished: str = "") -> Result:

@@ -87,7 +87,11 @@ class Reader:
                     if add(event):
                         output(at)
                     continue
-            if line or data or read != b"data: [DONE]\n\n":
+            if read.find(b"\n\n", 0, -1) >= 0:  # several events, as a proxy joins them
+                *whole, rest = read.split(b"\n\n")
+                apart = [each + b"\n\n" for each in whole] + [rest] * bool(rest)
+                self._read_stream(apart, [at] * len(apart))
+            elif line or data or read != b"data: [DONE]\n\n":
                 self._split(read, at)
 
     def _split(self, read: bytes, at: float) -> None:

@@ -115,9 +115,12 @@ ODD_ONES = [
 )
 def test_events_read_as_a_run_give_what_they_give_one_by_one(runs):
     reads = [each for each, times in runs for _ in range(times)] + [STOP]
-    apart, together = fed(*reads), fed(b"".join(reads))
-    assert apart.result() == together.result()
-    assert len(apart.outputs) == len(together.outputs)
+    singly = Reader(Request("r", {}))
+    for each in reads:
+        singly.feed([each], [0])
+    for reader in (fed(*reads), fed(b"".join(reads))):
+        assert reader.result() == singly.result()
+        assert len(reader.outputs) == len(singly.outputs)
 
 
 def test_a_stream_read_byte_by_byte_gives_the_same_reply():
