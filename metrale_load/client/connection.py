@@ -1,6 +1,9 @@
 """One connection, read straight from the event loop. The greenlet that asked sleeps until its reply is whole."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from socket import SHUT_RD
 from ssl import SSLWantReadError
 from time import monotonic
 from typing import Any
@@ -15,6 +18,7 @@ from metrale_load.client.turns import Turns
 
 _READ, _WRITE = 1, 2
 _SCRATCH = memoryview(bytearray(2**18))  # for every read: a new buffer each time would cost more than the copy
+_RECORD = 2**14  # the most that TLS puts in one
 _BATCH = 64  # events that are held unread: reading many at once is much cheaper
 _MORE_TO_COME = (b"}\n\n\r\n", b"}\r\n\r\n\r\n")  # a chunk that ends in an event is never the last
 _IDLE_SECONDS = 2  # servers close an idle connection after 5
@@ -41,6 +45,8 @@ class Connection:
         self.sent = monotonic()
         if self.sent - self.done > _IDLE_SECONDS:
             self.close()
+        elif self._link is not None:
+            self._reading.callback()  # the server may have closed, or said more, since the last poll
         self.response.expect()
         self.done, self._reader, self._unsent = 0.0, reader, memoryview(message)
         self._error: Exception | None = None
@@ -54,10 +60,11 @@ class Connection:
             waiter.get()
         except Late as late:
             self._break(late)
+        except BaseException:
+            self._end(None)
+            raise
         finally:
             timer.close()
-            if not self.done:
-                self._end(None)
         reader.feed(*self.response.take())
         if self._error:
             raise self._error
@@ -92,7 +99,8 @@ class Connection:
             self._writing.stop()
 
     def _listener(self) -> Callable[[], None]:
-        receive, held, room = self._link.recv_into, self._held, 0
+        held, room = self._held, 0
+        receive = partial(_receive_records, self._link) if self._route.secure else self._link.recv_into
 
         def read() -> None:
             """Runs once for every token, with the processor's caches cold: it touches as little as it can."""
@@ -146,3 +154,15 @@ class Connection:
         if self._waiter is not None:
             self._turns.wake(self._waiter)
             self._waiter = None
+
+
+def _receive_records(link: Any, buffer: memoryview) -> int:
+    """TLS gives one record a call. Any left for the next poll would be timed late, and ever later."""
+    total: int = link.recv_into(buffer)
+    with suppress(OSError):
+        while 0 < total <= len(buffer) - _RECORD:
+            if not (count := link.recv_into(buffer[total:])):
+                link.shutdown(SHUT_RD)  # so that the next poll tells of the end
+                break
+            total += count
+    return total

@@ -5,7 +5,7 @@ from typing import Any
 from httptools import HttpResponseParser
 
 _HEAD_LIMIT = 2**20
-_LENIENCIES = ("headers", "chunked_length", "optional_cr_before_lf", "spaces_after_chunk_size")  # what curl takes too
+_LENIENCIES = ("headers", "chunked_length", "optional_cr_before_lf", "spaces_after_chunk_size")
 
 
 class Response:
@@ -51,7 +51,7 @@ class Response:
 
     @property
     def chunked(self) -> bool:
-        return bool(self.status and self.header(b"transfer-encoding"))
+        return bool(self.status) and b"chunked" in self.header(b"transfer-encoding").lower()
 
     @property
     def ends_by_closing(self) -> bool:
@@ -62,8 +62,10 @@ class Response:
             raise ConnectionError("a reply that nobody asked for")
 
     def on_headers_complete(self) -> None:
-        if (status := self._parser.get_status_code()) >= 200:  # a lower one is a notice, and the response follows
+        if (status := self._parser.get_status_code()) >= 200:
             self.status = status
+        else:
+            self._headers.clear()  # it was a notice, and the response follows
 
     def on_message_complete(self) -> None:
         self.whole, self.keep_alive = bool(self.status), self._parser.should_keep_alive()

@@ -27,7 +27,8 @@ class Route:
         host = f"[{self._name}]" if ":" in self._name else self._name
         self._headers = {"Host": f"{host}:{url.port}" if url.port else host}
         self._root = quote(url.path, safe="/%:@!$&'()*+,;=")
-        self._tls = _verifying(endpoint.ca_pem) if url.scheme == "https" else None
+        self.secure = url.scheme == "https"
+        self._tls = _verifying(endpoint.ca_pem) if self.secure else None
         self._tunnel = b""
         if proxy.netloc and self._tls:
             far_end = f"{host}:{url.port or 443}"

@@ -13,7 +13,7 @@ from metrale_load.client.session import Session
 from metrale_load.errors import InputError
 from scoring.history import Envelope
 from scoring.records import Cause, Request
-from tests.client.test_session import CHUNKED, KEPT_ALIVE, STOP, WORD, ask, chunks, slowly
+from tests.client.test_session import CHUNKED, HEAD, KEPT_ALIVE, STOP, WORD, ask, chunks, slowly
 
 AUTHORITY = trustme.CA()
 PEM = "# Főtanúsítvány\n" + AUTHORITY.cert_pem.bytes().decode()
@@ -51,6 +51,25 @@ def test_large_bodies_cross_tls_both_ways_on_one_connection(serve):
     for _ in range(2):
         assert session.send(Request("r", {"x": "y" * 2**23}), Envelope()).result.text == "a" * 20_000
     assert (server.connections, server.requests[1].count(b"y") >= 2**23) == (1, True)
+
+
+def test_tls_records_that_have_all_arrived_are_timed_together_and_its_own_goodbye_ends_a_body(serve):
+    def respond(link, _):
+        paused.wait(60)
+        for each in (HEAD + b"\r\n", *[WORD] * 20, STOP):
+            link.sendall(each)
+        written.set()
+        link.unwrap()
+
+    paused, written = threading.Event(), threading.Event()
+    server, session = serve(respond, certified("127.0.0.1"), ca_pem=PEM)
+    user = gevent.spawn(ask, session)
+    while not server.requests:
+        gevent.sleep(0.001)
+    paused.set()
+    written.wait(60)
+    assert user.get().result.text == "a" * 20
+    assert len(set(user.get().outputs)) < 10
 
 
 def test_a_refusal_is_read_though_the_server_took_only_part_of_the_request():

@@ -7,8 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from metrale_load.client import reader
+from metrale_load.client.turns import Turns
 from scoring.history import Envelope
 from scoring.records import HUNG_UP, Cause, Request
+from tests.harness import wait_until
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
 WORD = b'data: {"choices":[{"delta":{"content":"a"}}]}\n\n'
@@ -127,6 +129,8 @@ def test_a_response_cut_at_any_bytes_ends_at_once_and_leaves_its_connection_usab
     "response",
     [
         b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: </a>\r\n\r\n" + KEPT_ALIVE,
+        b"HTTP/1.1 100 Continue\r\nContent-Length: 0\r\n\r\n" + HEAD + b"\r\n" + WORD + STOP,
+        HEAD + b"Transfer-Encoding: identity\r\n\r\n" + WORD + STOP,
         KEPT_ALIVE.replace(b"\r\n", b"\n"),
         HEAD.replace(b"1.1", b"1.0") + b"\r\n" + WORD + STOP,
         b"".join([CHUNKED, *chunks(WORD, STOP), b"0\r\nServer-Timing: 1\r\n\r\n"]),
@@ -154,14 +158,28 @@ def test_a_reply_that_nobody_asked_for_never_answers_the_next_request(serve, apa
     writes = KEPT_ALIVE, KEPT_ALIVE.replace(b'"a"', b'"b"')
     server, session = serve(slowly(*writes) if apart else slowly(b"".join(writes)))
     first = ask(session).result.text
-    gevent.sleep(0.5)
+    time.sleep(0.5)  # with no poll
     assert (first, ask(session).result.text, server.connections) == ("a", "a", 2)
+
+
+def test_a_user_that_is_killed_once_its_reply_is_whole_still_closes_its_connection(serve, monkeypatch):
+    def respond(link, _):
+        link.sendall(KEPT_ALIVE)
+        ends.append(link.recv(1))
+
+    ends, (_, session) = [], serve(respond)
+    wake = Turns.wake
+    # The second wake-up is that of the whole reply.
+    wakes = iter([wake, lambda *_: user.kill(block=False)])
+    monkeypatch.setattr(Turns, "wake", lambda *arguments: next(wakes)(*arguments))
+    (user := gevent.spawn(ask, session)).join()
+    assert wait_until(lambda: ends) == [b""]
 
 
 def test_a_connection_that_the_server_has_closed_costs_no_request(serve):
     _, session = serve(KEPT_ALIVE)
     ask(session)
-    gevent.sleep(0.5)
+    time.sleep(0.5)  # with no poll
     assert ask(session).result.text == "a"
 
 

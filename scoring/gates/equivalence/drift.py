@@ -12,7 +12,7 @@ TOP_LOGPROBS = 5
 _RANKS = 3  # fewer than are asked for, so that a token is still listed after it slips a rank or two
 _FLOOR = -20.0  # below this a token is ruled out, and servers write that in ways of their own
 _TIE = 2.0
-_END = re.compile(r"|<.+>|\[.+\]")  # how servers write a token that ends the text
+_END = re.compile(r"|<.+>|\[.+\]|token_id:\d+")  # how servers write a token that ends the text
 
 Ranked = dict[tuple[str, int], float]
 
@@ -21,7 +21,7 @@ Ranked = dict[tuple[str, int], float]
 class Drift:
     steps: list[float] = field(default_factory=list)  # one for each token compared
     gap: float = 0.0  # at the fork: how much each side preferred its own token, summed
-    lead: float = 0.0  # at a steered fork: by how much the logprobs favoured one of the two tokens
+    lead: float = 0.0  # at a steered fork or an early end: by how much the logprobs favoured one side
     hidden: bool = False  # the replies part where neither shows its logprobs
     blind: bool = False  # the replies differ, and one has no logprobs to tell why
     unexplained: bool = False  # the replies differ in a way that their tokens do not account for

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from math import sqrt
-from statistics import fmean
+from statistics import fmean, median
 
 from scoring.gates.equivalence.drift import Drift, measure, steering
 from scoring.gates.equivalence.pairs import Pair
@@ -33,7 +33,8 @@ class Weighing:
     def __init__(self, pairs: Sequence[Pair], envelope: Envelope = _BARE) -> None:
         steered = [steering(pair.expected) for pair in pairs]
         throughout = sum(map(bool, steered)) * 4 > len(pairs)
-        self._steering = max(steered, default=0)
+        usual = median(steered or [0])
+        self._reaches = [max(its, usual) for its in steered]
         self.drifts = [
             (pair, measure(pair.expected, pair.got, bool(its) or throughout, _has_stops(pair, envelope)))
             for pair, its in zip(pairs, steered, strict=True)
@@ -62,8 +63,9 @@ class Weighing:
         return self.noise.mean > self.mean_limit(limits) or bool(self.outliers(limits))
 
     def oversteered(self, limits: Noise) -> list[Pair]:
-        """These fork further from a tie than the reference was ever steered. A sampler's fault looks so too."""
-        return [pair for pair, drift in self.drifts if drift.lead > self._steering + limits.gap]
+        """These fork further from a tie than the reference was steered. A sampler's fault looks so too."""
+        reached = zip(self.drifts, self._reaches, strict=True)
+        return [pair for (pair, drift), reach in reached if drift.lead > reach + limits.gap]
 
     def blindness(self) -> str:
         """Why these logprobs can prove nothing, if that is so."""

@@ -11,7 +11,7 @@ from scoring.gates.load.wording import moment
 from scoring.records import SUSPECT, Exchange
 from scoring.suspects import Part
 
-_STRETCH = 200  # canaries
+_CANARIES, _ORDINARY = 200, 1000  # in one stretch
 
 
 def suspects_in(stage: Measured) -> list[Exchange]:
@@ -24,7 +24,8 @@ def known_answers(suspects: Sequence[Exchange], totals: Totals, share: float, wh
 
 
 def parts_of(stages: Sequence[Measured], share: float) -> Iterator[Part]:
-    stretches = sum(ceil(len(stage.figures.canaries) / _STRETCH) for stage in stages)
+    figures = [stage.figures for stage in stages]
+    stretches = sum(ceil(len(each.canaries) / _CANARIES) + ceil(len(each.ordinary) / _ORDINARY) for each in figures)
     for stage in stages:
         suspects, totals, where = suspects_in(stage), stage.figures, f" in stage {stage.number}"
         yield known_answers(suspects, totals, share, where)
@@ -33,7 +34,9 @@ def parts_of(stages: Sequence[Measured], share: float) -> Iterator[Part]:
         yield Part(floods, totals.floods, len(totals.ordinary), f"ordinary replies{where}")
         by_stretch = defaultdict(list)
         for each in suspects:
-            if len(totals.canaries) > _STRETCH and is_canary(position := each.figures.position, share):
-                by_stretch[canaries_before(position, share) // _STRETCH].append(each)
-        for own in by_stretch.values():
-            yield Part(own, len(own), _STRETCH, f"canaries{where} around {moment(own[0].figures.start)}", stretches)
+            if is_canary(position := each.figures.position, share):
+                by_stretch["canaries", _CANARIES, canaries_before(position, share) // _CANARIES].append(each)
+            else:
+                by_stretch["replies", _ORDINARY, position // _ORDINARY].append(each)
+        for (what, size, _), own in by_stretch.items():
+            yield Part(own, len(own), size, f"{what}{where} around {moment(own[0].figures.start)}", max(stretches, 2))

@@ -18,7 +18,6 @@ NOT_PROBED = "not-probed"
 _LEAST_OF_BASELINE = 0.9
 _LEAST_TOKENS_TO_TIME = 8
 _LONGEST_FUNCTION = 20_000
-_FENCE = re.compile(r"`+(?=def |[.,]?[ \t\r]*$)", re.MULTILINE)  # not the backticks within a docstring's line
 # The line that opens it, and all that is blank, indented further, or closes its parameters.
 _DEFINITION = re.compile(rf"^([ \t]*)def {FUNCTION}\b.*(?:\n(?:\1[ \t)].*|[ \t\r]*$))*", re.MULTILINE)
 
@@ -62,7 +61,8 @@ def codegen(exchanges: Sequence[Exchange]) -> Reading:
 
 
 def _definitions(text: str) -> list[str]:
-    return [found[0] for found in _DEFINITION.finditer(_FENCE.sub("\n", text))]
+    """Backticks may be a fence that shares a line with the code, or part of a comment in it."""
+    return [found[0] for form in (text, text.replace("`", "\n")) for found in _DEFINITION.finditer(form)]
 
 
 def _parses(source: str) -> bool:

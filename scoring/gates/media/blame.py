@@ -106,7 +106,8 @@ class Ledger:
 
         if shown.is_pair and (strangers := self._strangers(exchange)):
             # A model that blends two numbers may hit on a third that was dealt, but hardly on two.
-            blame = Blame.SERVER if len(strangers) > 1 else Blame.UNKNOWN
+            sure = readings(exchange) == [tuple(strangers)] and len(strangers) == 2
+            blame = Blame.SERVER if sure and sum(map(is_right, alone)) >= ASKED_ALONE else Blame.UNKNOWN
             return ruled(blame, f"it was never shown {' or '.join(strangers)}, which other requests were")
         if shown.is_pair and not (owner and is_right(owner) and owner.request.id == shown.after):
             return ruled(Blame.MODEL, "the model is unsteady with two images")

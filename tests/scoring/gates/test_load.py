@@ -323,10 +323,12 @@ def test_errors_that_a_plan_allows_never_stand_in_for_asking_a_suspect_alone():
     assert with_tries(SERVER_ERROR, *RIGHT_ALONE) == ("fail", "corrupt-under-load")
 
 
-@pytest.mark.parametrize(("every", "expected"), [(5000, PASS), (100, ("fail", "corrupt-under-load"))])
-def test_floods_are_a_share_of_all_replies(every, expected):
-    legs = with_suspects(1, 20_000, range(1, 20_000, every), *RIGHT_ALONE, mark=Mark.DEGENERATE, usual=Mark.UNCHECKED)
-    assert ruling(verdict(*legs)) == expected
+@pytest.mark.parametrize(
+    ("places", "status"), [(range(1, 20_000, 1100), "pass"), (range(1, 20_000, 100), "fail"), (range(500, 519), "fail")]
+)
+def test_floods_are_a_share_of_all_replies_and_a_burst_of_them_fails(places, status):
+    legs = with_suspects(1, 20_000, places, *RIGHT_ALONE, mark=Mark.DEGENERATE, usual=Mark.UNCHECKED)
+    assert verdict(*legs).status == status
 
 
 def test_a_pass_names_its_empty_replies():

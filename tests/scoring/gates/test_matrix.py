@@ -102,7 +102,7 @@ def test_coherence_needs_two_right_answers_or_all_that_were_asked(replies, misse
         "def add_numbers(a, b): return a + b",
         "Here it is: `def add_numbers(a, b): return a + b`.",
         f"```python\n{PROGRAM}```",
-        'def add_numbers(a, b):\n    """Adds `a` and `b`."""\n    return a + b',
+        "def add_numbers(a, b):\n    # Add `a` and `b`.\n    return a + b",
         "def add_numbers(a, b):\n    '\\d'\n    return a + b",
     ],
 )

@@ -226,7 +226,9 @@ def test_a_cache_that_nothing_gets_around_still_fails():
 
 @pytest.mark.parametrize(("second", "status"), [("7350 and 4821", "fail"), ("3597 and 4821", "error")])
 def test_a_reply_to_two_images_that_holds_other_requests_numbers_is_not_put_down_to_the_model(second, status):
-    assert held(Check.CACHE, back_to_back(None, *swapped(None, second))) == status
+    sent = back_to_back(None, *swapped(None, second))
+    assert held(Check.CACHE, sent, alone("swap-2", "3597 9164")) == status
+    assert held(Check.CACHE, sent, alone("swap-2", "3597 9164", "3597")) == "error"
 
 
 def test_swapped_images_answered_in_the_first_order_fail_only_if_the_model_can_order_them():

@@ -135,7 +135,7 @@ def test_a_near_tie_does_not_excuse_earlier_damage_or_a_smaller_budget():
     assert code_with(ours, reply(*theirs.choices[0].tokens[:2], finish="length")) == "beyond-noise"
 
 
-@pytest.mark.parametrize("end", ["", "<|im_end|>", "</s>", "[EOS]"])
+@pytest.mark.parametrize("end", ["", "<|im_end|>", "</s>", "[EOS]", "token_id:2"])
 def test_a_near_tie_with_the_end_of_the_text_passes(end):
     assert code_with(reply(token("Yes"), token(".", end, 0.1)), reply(token("Yes"), count=2)) == "within-noise"
 
@@ -161,6 +161,9 @@ def test_a_penalty_does_not_excuse_a_fork_that_is_far_beyond_its_reach():
     steered, sure = replace(token(" is", " was", 0.5), text=" was"), token(" so")
     assert code_with(reply(steered, sure), reply(steered, replace(sure, text=" e"))) == "no-logprobs"
     assert code_with(reply(steered, sure), reply(steered, count=2)) == "no-logprobs"
+    forced = reply(replace(token("Sure", "{", 8.0), text="{"))
+    ours, theirs = ([plain(0), forced, reply(steered, each)] for each in (sure, replace(sure, text=" e")))
+    assert verdict_of(theirs, ours).code == "no-logprobs"
 
 
 def joined(character, lead):
