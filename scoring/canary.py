@@ -126,9 +126,10 @@ class Canaries:
             return "unmeasured", "The opening canaries were not measured again at the end."
         if doubt := self._too_few():
             return doubt
-        if at_least(tally.wrong, tally.checked, _UNRELIABLE) < FALSE_FAIL:
-            summary = f"{tally.wrong} of {tally.checked} checked replies were wrong, and they are wrong alone too"
-            return "vacuous", f"{summary}, so a fault could hide among them."
+        for part, tally in self.parts:
+            if part.among == 1 and at_least(tally.wrong, tally.checked, _UNRELIABLE) < FALSE_FAIL:
+                summary = f"{tally.wrong} of {tally.checked} {part.what} were wrong, and they are wrong alone too"
+                return "vacuous", f"{summary}, so a fault could hide among them."
         return None
 
     def _unmeasured_suspects(self) -> tuple[str, str] | None:

@@ -1,9 +1,8 @@
 """Sends the stages one after another, between canaries that are asked alone."""
 
-from pathlib import Path
-
 from msgspec.structs import replace
 
+from metrale_load import codec
 from metrale_load.errors import Halt
 from metrale_load.gates.recheck import Recheck
 from metrale_load.plan import Plan
@@ -39,17 +38,14 @@ def drive(run: Run, config: Config) -> None:
     for number, stage in enumerate(config.stages, 1):
         its = replace(workload, stage=number, canaries=config.canaries if checking else 0.0)
         # From these `repro` makes a finding's neighbours again. The first holds the dataset for all of them.
-        run.note(its if number == 1 and _worth_storing(config) else replace(its, dataset=[]))
+        with_dataset = number == 1 and len(codec.encode(its.dataset)) <= _STORED_DATASET
+        run.note(its if with_dataset else replace(its, dataset=[]))
         suspects = run.stage(server, its, stage.pace, role=Role.STAGE, number=number)
         run.note(Completed(number))
         for flood in (False, True):  # each kind is judged on its own, so each needs its own sample
             recheck.retry([each for each in suspects if is_flood(each.figures, its.canaries) is flood])
     if checking:
         recheck.close()
-
-
-def _worth_storing(config: Config) -> bool:
-    return not config.dataset or Path(config.dataset).stat().st_size <= _STORED_DATASET
 
 
 def _against_long_canaries(run: Run, server: Server, workload: Workload) -> str:

@@ -114,6 +114,13 @@ def test_a_dataset_is_cycled_and_its_known_answers_are_checked(cli, healthy):
     assert [done.gate()["metrics"][key] for key in ("requests", "checked_replies", "wrong_replies")] == [12, 8, 4]
 
 
+def test_a_dataset_is_stored_once_and_only_as_far_as_the_stages_reach(cli, healthy):
+    (cli.cwd / "own.txt").write_text("\n".join(f"Tell of harbour {n}." for n in range(20)))
+    gate = {"stages": [{"concurrency": 2, "requests": 12}] * 3, "dataset": "own.txt", "canaries": 0, "max_tokens": 4}
+    stored = (cli("run", cli.plan({"t": healthy}, {"load": gate})).folder / "run.db").read_bytes()
+    assert [stored.count(b"harbour %d." % n) for n in (11, 12)] == [1, 0]
+
+
 def test_prompts_that_cannot_fit_are_not_sent(cli, healthy):
     done = run(cli, healthy, {"concurrency": 1, "requests": 1}, prompt_tokens=9000)
     assert done.ruling() == (3, "unproven", "unmeasured")

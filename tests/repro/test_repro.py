@@ -13,7 +13,7 @@ from metrale_load.repro import reproduce
 from metrale_load.samples.chat import chat
 from metrale_load.samples.workload import Workload
 from scoring.codes import code
-from scoring.records import Mark
+from scoring.records import Mark, Request
 from scoring.verdict import Finding, Status, Verdict
 from tests.harness import free_port
 from tests.records import SERVER_ERROR, answer, exchange, leg
@@ -215,6 +215,14 @@ def test_a_stage_kept_as_figures_is_made_again_from_its_workload_or_said_to_be_l
     prompts = {each.body["messages"][-1]["content"] for each in made[0 if noted else -1 :]}
     assert {prompt for _, prompt in server.seen} == prompts
     assert ("3 of the requests around it are not in the run" in output) is not noted
+
+
+def test_a_later_stage_is_made_again_from_the_dataset_that_the_first_noted(repro, puppet):
+    items = [Request(name, {"messages": [{"role": "user", "content": name}]}, stream=False) for name in "abcd"]
+    whole = leg([exchange(each, "spoilt", start=2.0 * n) for n, each in enumerate(items)])
+    server, notes = puppet(lambda *_: "fine"), [Workload(8, dataset=items), Workload(8, stage=2)]
+    repro(server.url, type(whole)(whole.heading, whole.exchanges[-1:], whole.figures), "fine", 20, notes=notes)
+    assert {prompt for _, prompt in server.seen} == set("abcd")
 
 
 def test_hostile_text_stays_text_in_the_output_and_the_script(repro, puppet, tmp_path):

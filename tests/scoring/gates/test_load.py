@@ -331,6 +331,12 @@ def test_floods_are_a_share_of_all_replies_and_a_burst_of_them_fails(places, sta
     assert verdict(*legs).status == status
 
 
+def test_right_canaries_do_not_excuse_ordinary_replies_that_flood_even_alone():
+    stories = [n for n in range(1000) if n % 10]
+    legs = with_suspects(1, 1000, stories, "!" * 40, mark=Mark.DEGENERATE)
+    assert ruling(verdict(alone(OPENING), *legs, alone(CLOSING), canaries=0.1)) == ("unproven", "vacuous")
+
+
 def test_a_pass_names_its_empty_replies():
     found = verdict(stage([structs.replace(row, ttft=None) if row.position % 4 == 0 else row for row in rows()]))
     assert (ruling(found), "25 empty ones" in found.summary) == (PASS, True)
