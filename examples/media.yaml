@@ -1,4 +1,4 @@
-# Does every image reach the model? SmolVLM-256M on one CPU core, so allow 6 to 20 minutes.
+# Does every image reach the model? SmolVLM-256M on one CPU core, so allow 2 to 20 minutes.
 #   tools/install llama-native llama-vision
 #   metrale-load run examples/media.yaml
 timeout: 20m
