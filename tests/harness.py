@@ -29,8 +29,9 @@ def free_port():
 def wait_until(condition, what="the condition", patience=PATIENCE):
     deadline = time.monotonic() + patience
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.03)
+        left = deadline - time.monotonic()
+        assert left > 0, f"gave up waiting for {what}"
+        time.sleep(min(0.03 + (patience - left) / 20, 0.25))  # some conditions start a program
     return value
 
 
