@@ -38,7 +38,6 @@ NEXT_STEPS = {
 
 @dataclass(frozen=True)
 class Canaries:
-    tally: Suspects
     parts: list[tuple[Part, Suspects]]  # the whole first. Sound parts must not outweigh a faulty one.
     asked: int  # requests under load whose reply should have been one to check
     rechecked: int
@@ -50,6 +49,11 @@ class Canaries:
     sound: int  # those that were right
     closed: int  # those of them that gave a reply to judge at the end
     failures: list[Failure]  # of the requests that were sent alone
+
+    @property
+    def tally(self) -> Suspects:
+        """Of the whole."""
+        return self.parts[0][1]
 
     def objection(self) -> Verdict | None:
         """A fail, else what leaves the canaries unproven, else None. It has `metrics()` and its findings."""
@@ -169,7 +173,6 @@ def assess(history: History, whole: Part, asked: int, parts: Sequence[Part] = ()
     sound = {each.request.id: each for each, held in began if held}
     ended = [(each, right(each.request, each.result, nonce)) for each in closing if each.request.id in sound]
     return Canaries(
-        retrials.of(whole),
         [(part, retrials.of(part)) for part in (whole, *parts)],
         asked,
         retrials.decided,

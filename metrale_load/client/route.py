@@ -27,8 +27,7 @@ class Route:
         host = f"[{self._name}]" if ":" in self._name else self._name
         self._headers = {"Host": f"{host}:{url.port}" if url.port else host}
         self._root = quote(url.path, safe="/%:@!$&'()*+,;=")
-        self.secure = url.scheme == "https"
-        self._tls = _verifying(endpoint.ca_pem) if self.secure else None
+        self._tls = _verifying(endpoint.ca_pem) if url.scheme == "https" else None
         self._tunnel = b""
         if proxy.netloc and self._tls:
             far_end = f"{host}:{url.port or 443}"
@@ -41,6 +40,10 @@ class Route:
         self._addresses: list[Any] = []
         self._stale_at = 0.0
         self._looking_up = Semaphore()
+
+    @property
+    def secure(self) -> bool:
+        return self._tls is not None
 
     def head(self, path: str, headers: Mapping[str, str]) -> bytes:
         """The lines of a POST, without the blank one."""
